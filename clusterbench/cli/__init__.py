@@ -1,0 +1,60 @@
+"""The command line. Commands import what they need when they run, which keeps `--help` quick."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import InputError
+from ..text import printable
+from . import check_plugin, cluster, listing, new_plugin, report, run
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("run")(run.run)
+app.command("report")(report.report)
+app.command("reproduce")(run.reproduce)
+app.command("cluster")(cluster.cluster)
+app.command("list")(listing.list_names)
+app.command("new-plugin")(new_plugin.new_plugin)
+app.command("check-plugin")(check_plugin.check_plugin)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"clusterbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Benchmark unsupervised image clustering, or sort a folder of images."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="clusterbench")
+    except InputError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str) else ""
+        message = printable(f"{error.strerror or error}{place}")
+        print(
+            f"error: {message}. Finished runs are kept; the same command resumes.", file=sys.stderr
+        )
+        sys.exit(1)

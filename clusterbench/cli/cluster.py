@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..text import printable
+from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
+
+
+def cluster(
+    images: Annotated[
+        str, typer.Argument(metavar="IMAGES", help="A folder, .npz, .npy or CSV file.")
+    ],
+    n_clusters: Annotated[
+        str, option("K|auto", "Default: auto, which chooses by silhouette.")
+    ] = "auto",
+    out: Annotated[Path, option("DIR", "Default: clusters.")] = Path("clusters"),
+    links: Annotated[
+        bool, typer.Option("--links", help="Also make a folder of links for each cluster.")
+    ] = False,
+    recipe: Annotated[
+        str | None, option("pretrained|scratch", "Default: pretrained if that extra is installed.")
+    ] = None,
+    encoder: Annotated[str | None, option("SPEC", "In place of the recipe's.")] = None,
+    clusterer: Annotated[str | None, option("SPEC", "In place of the recipe's.")] = None,
+    seed: Annotated[int, option("N", "Default: 0.")] = 0,
+    budget: Budget = None,
+    device: Device = None,
+    cache_dir: CacheDir = None,
+    skip_bad_images: SkipBad = None,
+    quiet: Quiet = False,
+) -> None:
+    """Sort images into clusters. The originals are never changed or moved."""
+    from ..sorting import sort_images
+
+    settings = {
+        "budget": budget,
+        "device": device,
+        "cache_dir": cache_dir,
+        "skip_bad_images": skip_bad_images,
+    }
+    lines = sort_images(
+        images, n_clusters, out, links, recipe, encoder, clusterer, seed, quiet, settings
+    )
+    for line in lines:
+        print(printable(line), flush=True)

@@ -1,0 +1,83 @@
+"""A method as a tree: each part with the parts whose results it receives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import spec
+from .arrays import resize
+from .description import Description
+from .errors import InputError
+from .parts import Finder, Part
+
+MAX_DEPTH = 30
+
+
+@dataclass(frozen=True)
+class Images:
+    """The data set's images, at `size` if one is asked for."""
+
+    size: int | None = None
+    upscale: bool = True
+
+    def apply(self, images: np.ndarray) -> np.ndarray:
+        if self.size is None or (not self.upscale and max(images.shape[1:3]) < self.size):
+            return images
+        return resize(images, self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    label: str
+    part: Part
+    description: Description
+    inputs: tuple["Node | Images", ...]
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for source in self.inputs:
+            if isinstance(source, Node):
+                yield from source.walk()
+
+
+class Resolver:
+    def __init__(self, finder: Finder, describe: Callable[[Part], Description]) -> None:
+        self.finder = finder
+        self.describe = describe
+
+    def chain(self, chain: spec.Chain, depth: int = 0) -> Node:
+        before = self.chain(chain[:-1], depth) if len(chain) > 1 else None
+        return self.encoder(self.finder.named("encoder", chain[-1]), before, depth)
+
+    def encoder(self, part: Part, before: Node | None = None, depth: int = 0) -> Node:
+        if depth > MAX_DEPTH:
+            raise InputError(f"'{part}' is one of its own inputs")
+        description = self.describe(part)
+        if before is not None:
+            if description.inputs or not description.accepts_features:
+                raise InputError(f"'{part}' reads images, so it cannot follow '{before.label}'")
+            return Node(f"{before.label}+{part}", part, description, (before,))
+        images = Images(description.image_size, description.upscale)
+        inputs = [
+            images if text == "images" else self._input(text, depth + 1)
+            for text in description.inputs or ["images"]
+        ]
+        return Node(str(part), part, description, tuple(inputs))
+
+    def clusterer(self, part: Part, encoder: Node) -> Node:
+        return Node(f"{encoder.label}/{part}", part, self.describe(part), (encoder,))
+
+    def _input(self, text: str, depth: int) -> Node:
+        encoder_spec, *clusterer_specs = spec.split(text, "/")
+        node = self.chain(spec.parse(encoder_spec), depth)
+        for clusterer_spec in clusterer_specs:
+            stage = single_stage(spec.parse(clusterer_spec))
+            node = self.clusterer(self.finder.named("clusterer", stage), node)
+        return node
+
+
+def single_stage(chain: spec.Chain) -> spec.Stage:
+    if len(chain) > 1:
+        raise InputError(f"only encoders can be chained, not '{spec.format_chain(chain)}'")
+    return chain[0]

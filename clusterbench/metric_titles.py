@@ -1,0 +1,13 @@
+"""The built-in scores' names, apart from their code so that listing them needs no numpy."""
+
+TITLES = {
+    "acc": "ACC",
+    "nmi": "NMI",
+    "ari": "ARI",
+    "ami": "AMI",
+    "purity": "Purity",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f_measure": "F-measure",
+}
+LABEL_FREE_TITLES = {"silhouette": "Silhouette", "agreement": "Agreement"}

@@ -1,0 +1,87 @@
+"""The stored format. Changing what a field means needs a new FORMAT and a migration."""
+
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from .papers import Claim, Paper
+
+FORMAT = 1
+# Keys become file names, so a stranger's store must not be able to put a path in one.
+Key = Annotated[str, pydantic.Field(pattern=r"^[0-9a-f]*$")]
+
+
+class Stored(pydantic.BaseModel, allow_inf_nan=False):
+    format: int = FORMAT
+
+
+class Run(Stored):
+    id: Key
+    dataset: str
+    data: Key  # a hash of the images and labels; empty if the data set failed to load
+    encoder: str
+    clusterer: str
+    seed: int
+    budget: str
+    protocol: str
+    limit: int | None
+    n_clusters: int | str | None  # None: the number of classes
+    version: Key  # a hash of the method's code, parameters and inputs, whatever the seed
+    deterministic: bool = False
+    outside_data: list[str] = []
+    params: dict[str, dict[str, Any]] = {}
+
+    status: Literal["ok", "failed", "timeout", "skipped"]
+    finished_at: float
+    error: str = ""
+    traceback: str = ""
+    warnings: list[str] = []
+    flags: list[str] = []
+    notes: dict[str, dict[str, Any]] = {}
+    environment: dict[str, Any] = {}
+
+    n_images: int | None = None
+    n_clusters_found: int | None = None
+    scores: dict[str, float] = {}
+    encode_seconds: float | None = None
+    cluster_seconds: float | None = None
+    labels_file: Annotated[str, pydantic.Field(pattern=r"^(store/labels/[0-9a-f]+\.npy)?$")] = ""
+    labels_crc32: int | None = None
+    steps: dict[str, Key] = {}  # where to find each step's pictures
+
+    @property
+    def method(self) -> str:
+        return f"{self.encoder}/{self.clusterer}"
+
+    @property
+    def setting(self) -> tuple[Any, ...]:
+        """Runs that differ in any of these are never pooled."""
+        return self.dataset, self.data, self.budget, self.protocol, self.limit, self.n_clusters
+
+
+class DatasetInfo(Stored):
+    n_images: int
+    n_train: int
+    shape: tuple[int, int, int]
+    is_split: bool
+    class_names: list[str]
+    skipped: list[str]
+
+
+class StepPictures(Stored):
+    losses: dict[str, list[tuple[int, float]]] = {}
+    reconstructions: Annotated[str, pydantic.Field(pattern=r"^[A-Za-z0-9+/=]*$")] | None = None
+    map: list[tuple[int, int]] = []
+
+
+class ExperimentInfo(Stored):
+    started_at: float
+    command: str
+    title: str
+    notes: list[str]
+    metrics: list[str] | None
+    paper: Paper | None
+    claims: list[Claim]
+    datasets: list[str]
+    methods: list[str]
+    versions: list[Key]

@@ -1,0 +1,115 @@
+"""What a report says, in order."""
+
+import collections
+from collections.abc import Callable, Iterator
+
+from ..records import Run
+from . import comparisons
+from .analysis import Analysis, Column
+from .blocks import Block, Bullets, Code, Heading, Paragraph, Picture
+from .scores_table import legend, scores_table
+
+_MOST_SEEDS_LISTED = 10
+
+
+def compose(analysis: Analysis) -> list[Block]:
+    experiments = analysis.results.experiments
+    titles = [info.title for info in experiments if info.title]
+    table = scores_table(analysis)
+    blocks: list[Block] = [Heading(titles[-1] if titles else "Clustering results", 1)]
+    blocks += (
+        [table, Paragraph(legend(analysis, table))] if table.rows else [Paragraph("No runs yet.")]
+    )
+    blocks += [
+        Picture(f"scores-{number}", f"{column.title}: each seed's score, and score against time")
+        for number, column in enumerate(analysis.columns, 1)
+        if column.lead.methods
+    ]
+    blocks += comparisons.against_baseline(analysis)
+    blocks += comparisons.beside_papers(analysis)
+    blocks += comparisons.mean_ranks(analysis)
+    blocks += comparisons.seeds_advice(analysis)
+    sections = {
+        "Number of clusters": _by_run(analysis, _chosen_counts),
+        "Failed and skipped runs": _by_run(analysis, _failure),
+        "Flags and warnings": _by_run(analysis, _flags),
+        "Damaged files, left out": [str(path) for path in analysis.results.damaged],
+        "Unreadable images, left out": [
+            text for column in analysis.columns if column.info for text in column.info.skipped
+        ],
+        "Setup": [
+            *map(_setup, analysis.columns),
+            *_machines(analysis.results.runs),
+            *dict.fromkeys(note for info in experiments for note in info.notes),
+        ],
+    }
+    for title, items in sections.items():
+        blocks += [Heading(title), Bullets(list(dict.fromkeys(items)))] if items else []
+    if commands := dict.fromkeys(info.command for info in experiments if info.command):
+        blocks += [Heading("To run it again"), Code("\n".join(commands))]
+    return blocks
+
+
+def _by_run(analysis: Analysis, remarks: Callable[[Run], list[str]]) -> list[str]:
+    """Each remark once for each method, with the seeds that it applies to."""
+    seeds = collections.defaultdict(list)
+    for column in analysis.columns:
+        for method, cell in column.cells.items():
+            for run in cell.attempts:
+                for text in remarks(run):
+                    seeds[column.title, method, text].append(run.seed)
+    return [
+        f"{title}, {method}, {_seeds(found)}: {text}"
+        for (title, method, text), found in seeds.items()
+    ]
+
+
+def _seeds(seeds: list[int]) -> str:
+    if len(seeds) > _MOST_SEEDS_LISTED:
+        return f"{len(seeds)} seeds"
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
+
+
+def _failure(run: Run) -> list[str]:
+    return [] if run.status == "ok" else [f"{run.status}: {run.error}"]
+
+
+def _flags(run: Run) -> list[str]:
+    about_code = (
+        "DeprecationWarning:",
+        "FutureWarning:",
+    )  # kept in the record, but not about results
+    return run.flags + [text for text in run.warnings if not any(k in text for k in about_code)]
+
+
+def _chosen_counts(run: Run) -> list[str]:
+    notes = run.notes.get(run.method, {})
+    curve = notes.get("silhouette_by_n_clusters", {})
+    points = ", ".join(f"{k}: {value:.3f}" for k, value in curve.items())
+    return [f"{notes['n_clusters']} has the best silhouette ({points})"] if curve else []
+
+
+def _setup(column: Column) -> str:
+    run, info = column.example, column.info
+    if info is None:
+        return f"{column.title}: not loaded."
+    height, width, channels = info.shape
+    images = f"{info.n_images:,} images of {height} × {width} × {channels}"
+    classes = f"{len(info.class_names)} classes" if info.class_names else "no labels"
+    fitted = f"{info.n_train:,} other images" if info.is_split else "the same images"
+    limit = f"; a sample of at most {run.limit:,} from each split" if run.limit else ""
+    return f"{column.title}: {images}, {classes}; encoders fitted on {fitted}; budget {run.budget}{limit}."
+
+
+def _machines(runs: list[Run]) -> Iterator[str]:
+    versions: dict[str, dict[str, None]] = collections.defaultdict(dict)
+    for environment in (run.environment for run in runs if run.environment):
+        hardware = environment.get("hardware", {})
+        names = " and ".join(str(hardware[kind]) for kind in ("cpu", "gpu") if kind in hardware)
+        machine = (
+            f"{names}, {hardware.get('cores')} cores, {environment.get('threads')} for each step"
+        )
+        for name, version in environment.get("versions", {}).items():
+            versions[machine][f"{name} {version}"] = None
+    for machine, libraries in versions.items():
+        yield f"{machine}: {', '.join(libraries)}."

@@ -1,0 +1,127 @@
+"""The results folder: small files, each written atomically, none of them a pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from .data.listing import OUTPUT_MARKER
+from .errors import InputError
+from .files import atomic, read_json, write_json, write_text
+from .fingerprint import digest
+from .records import FORMAT, DatasetInfo, ExperimentInfo, Run, StepPictures, Stored
+
+S = TypeVar("S", bound=Stored)
+
+
+class Store:
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self.root = out / "store"
+        self.damaged: dict[Path, None] = {}  # every damaged file that was met, in order
+        self._refuse_newer(read_json(self.root / "format.json"), self.root)
+
+    def create(self) -> None:
+        try:
+            write_json(self.root / "format.json", {"format": FORMAT})
+        except (NotADirectoryError, FileExistsError, PermissionError) as error:
+            raise InputError(f"--out: cannot write to {self.out}: {error.strerror}") from error
+        (self.out / OUTPUT_MARKER).touch()
+
+    def save_run(self, run: Run, labels: np.ndarray | None = None) -> None:
+        if labels is not None:
+            compact = np.result_type(
+                *map(np.min_scalar_type, (-1, labels.min(), -labels.max() - 1))
+            )
+            stream = io.BytesIO()
+            np.save(stream, labels.astype(compact))
+            # Named by content, so that two commands at once cannot cross a record and its labels.
+            run.labels_crc32 = zlib.crc32(stream.getvalue())
+            run.labels_file = f"store/labels/{run.id}{run.labels_crc32:08x}.npy"
+            with atomic(self.out / run.labels_file, durable=True) as file:
+                file.write(stream.getvalue())
+        if labels is not None or not self.has_finished(run.id):
+            self._write("runs", run.id, run)
+
+    def has_finished(self, run_id: str) -> bool:
+        run = self._read(self.root / "runs" / f"{run_id}.json", Run)
+        return run is not None and run.status == "ok" and self.has_labels(run)
+
+    def runs(self) -> list[Run]:
+        return self._read_all("runs", Run)
+
+    def has_labels(self, run: Run) -> bool:
+        path = self.out / run.labels_file
+        if path.is_file() and zlib.crc32(path.read_bytes()) == run.labels_crc32:
+            return True
+        self.damaged[path] = None
+        return False
+
+    def labels(self, run: Run) -> np.ndarray:
+        try:
+            return np.load(self.out / run.labels_file).astype(np.int64)
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(f"no labels can be read for {run.method}, seed {run.seed}") from error
+
+    def save_dataset(self, key: str, info: DatasetInfo, arrays: dict[str, np.ndarray]) -> None:
+        with atomic(self.root / "datasets" / f"{key}.npz", durable=True) as file:
+            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+        self._write("datasets", key, info)
+
+    def dataset(self, key: str) -> DatasetInfo | None:
+        return self._read(self.root / "datasets" / f"{key}.json", DatasetInfo)
+
+    def dataset_arrays(self, key: str) -> dict[str, np.ndarray]:
+        """`indices`, `previews` and, if there are any, `labels`. Empty if the file is damaged."""
+        path = self.root / "datasets" / f"{key}.npz"
+        try:
+            with np.load(path) as content:
+                return dict(content)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+            self.damaged[path] = None
+            return {}
+
+    def save_pictures(self, key: str, pictures: StepPictures) -> None:
+        if self.pictures(key) != pictures:
+            self._write("steps", key, pictures)
+
+    def pictures(self, key: str) -> StepPictures | None:
+        return self._read(self.root / "steps" / f"{key}.json", StepPictures)
+
+    def save_experiment(self, info: ExperimentInfo) -> None:
+        self._write("experiments", digest(info.versions, info.command), info)
+
+    def experiments(self) -> list[ExperimentInfo]:
+        return self._read_all("experiments", ExperimentInfo)
+
+    def _write(self, folder: str, name: str, value: Stored) -> None:
+        write_text(
+            self.root / folder / f"{name}.json", json.dumps(value.model_dump()), durable=True
+        )
+
+    def _read_all(self, folder: str, model: type[S]) -> list[S]:
+        paths = sorted((self.root / folder).glob("[!.]*.json"), key=str)
+        return [value for path in paths if (value := self._read(path, model)) is not None]
+
+    def _read(self, path: Path, model: type[S]) -> S | None:
+        content = read_json(path)
+        self._refuse_newer(content, path)
+        try:
+            return model.model_validate(content)
+        except ValueError:
+            if path.exists():
+                self.damaged[path] = None
+            return None
+
+    @staticmethod
+    def _refuse_newer(content: object, path: Path) -> None:
+        version = content.get("format") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{path} has the newer store format {version}, and this release reads up to "
+                f"{FORMAT}: upgrade clusterbench"
+            )

@@ -1,0 +1,154 @@
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+import clusterbench
+
+from ..neural.device import Device, pick_device, to_tensor
+from .base import Partitioner
+from .lloyd import Totals, draw, nearest, seed_centres
+
+_SAMPLES_PER_CLUSTER = 30
+_RACE_ROUND = 6  # iterations, after which the worst restarts are dropped
+_BORDER_SHARE = 0.08
+
+
+@dataclass
+class FastKMeans(Partitioner):
+    """k-means++ in torch, on a CPU or GPU: all restarts at once, then the winner on all the data.
+
+    The restarts race on an importance sample of `sample_size` points, projected to
+    `n_components` dimensions (both grow with the number of clusters); `none` turns either off.
+    The winner is refined on every point in every dimension, until a pass gains under `tol`.
+    """
+
+    n_init: PositiveInt = 10
+    sample_size: PositiveInt | None = 12_000
+    n_components: PositiveInt | None = 48
+    max_iter: PositiveInt = 300
+    tol: NonNegativeFloat = 5e-5
+    device: Device = "auto"
+
+    def check(self) -> None:
+        pick_device(self.device)
+
+    def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
+        if len(features) < self.n_clusters:
+            raise clusterbench.InputError(f"fewer points than the {self.n_clusters} clusters")
+        device = pick_device(self.device)
+        clusterbench.note(device=device.type)
+        seed = np.random.default_rng(self.random_state).integers(2**31)
+        self._generator = torch.Generator().manual_seed(int(seed))
+        with torch.inference_mode():
+            points, offset = _near_origin(to_tensor(np.asarray(features, np.float32), device))
+            norms = torch.linalg.vector_norm(points, dim=1).square_()
+            if not norms.isfinite().all():
+                raise clusterbench.InputError("the features hold NaN or infinite values")
+            labels, centres = self._refine(
+                points, norms, self._search(*self._sample(points, norms))
+            )
+        self.cluster_centers_ = (centres + offset).cpu().numpy()
+        return labels.cpu().numpy()
+
+    def _sample(self, points: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
+        """Weighted points that stand for all. Far and rare ones are the likeliest to be drawn."""
+        size = max(self.sample_size or len(points), _SAMPLES_PER_CLUSTER * self.n_clusters)
+        if len(points) <= 1.5 * size:
+            return points, torch.ones_like(norms)
+        few = points[torch.randint(len(points), (size // 8,), generator=self._generator)]
+        rough = seed_centres(few, few.new_ones(len(few)), self.n_clusters, 1, self._generator)
+        (labels,), (scores,), _ = nearest(points, rough)
+        costs = (scores + norms).clamp_(min=1e-30)
+        rarity = 1 / (self.n_clusters * labels.bincount()[labels])
+        chance = (costs / costs.sum() + rarity / 2 + 0.5 / len(points)).cpu().double()
+        rows, repeats = draw(chance, size, self._generator).unique(return_counts=True)
+        weights = (repeats / chance[rows]).float().to(points.device)
+        return points.index_select(0, rows.to(points.device)), weights / weights.min()
+
+    def _search(self, sample: Tensor, weights: Tensor) -> Tensor:
+        """The best restart's centres, (1, k, d)."""
+        k, mean = self.n_clusters, weights @ sample / weights.sum()
+        points = self._project(sample - mean)
+        labels, totals = self._race(
+            points, weights, seed_centres(points, weights, k, self.n_init, self._generator)
+        )
+        if k > 1 and len(sample) > 100 * k:
+            # A second race, between copies of the winner that each have one centre moved.
+            centres = totals.centres(points[:1]).repeat(self.n_init, 1, 1)
+            costs = weights * (points - centres[0, labels[0]]).square().sum(dim=1)
+            moved = totals.masses[0].argsort()[torch.arange(self.n_init - 1) % k]
+            centres[torch.arange(1, self.n_init), moved] = points[
+                draw(costs, self.n_init - 1, self._generator)
+            ]
+            labels, _ = self._race(points, weights, centres)
+        return Totals(sample, weights, labels, k).centres(mean)
+
+    def _project(self, centred: Tensor) -> Tensor:
+        width = max(self.n_components or centred.shape[1], min(2 * self.n_clusters, 128))
+        if centred.shape[1] <= 1.5 * width or len(centred) <= width:
+            return centred
+        basis = torch.randn(centred.shape[1], width, generator=self._generator).to(centred.device)
+        for _ in range(2):
+            basis = torch.linalg.qr((centred.T @ (centred @ basis)).cpu()).Q.to(centred.device)
+        return centred @ basis
+
+    def _race(self, points: Tensor, weights: Tensor, centres: Tensor) -> tuple[Tensor, Totals]:
+        labels = nearest(points, centres)[0]
+        totals = Totals(points, weights, labels, self.n_clusters)
+        # With many clusters, restarts keep their order from the start; with few, they overtake.
+        round_length = _RACE_ROUND if self.n_clusters < 50 else 2
+        for iteration in range(1, self.max_iter):
+            centres = totals.centres(centres)
+            labels, old = nearest(points, centres)[0], labels
+            is_settled = totals.move(points, weights, old, labels) <= labels.numel() // 1000
+            if is_settled or iteration % round_length == 0:
+                count = 1 if is_settled else max(1, len(labels) * 2 // 3)
+                best = totals.explained().topk(count).indices
+                totals.keep(best)
+                labels, centres = labels[best], centres[best]
+                if count == 1:
+                    break
+        return labels[:1], totals
+
+    def _refine(self, points: Tensor, norms: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+        labels, scores, margins = nearest(points, centres, with_margins=True)
+        totals = Totals(points, None, labels, self.n_clusters)
+        self.inertia_ = float("inf")
+        for _ in range(self.max_iter):
+            centres = self._settle_borders(points, labels, margins[0], totals, centres)
+            empty = (totals.masses[0] < 0.5).nonzero()[:, 0]
+            if len(empty):
+                centres[0, empty] = points[(scores[0] + norms).topk(len(empty)).indices]
+            (labels, scores, margins), old = nearest(points, centres, with_margins=True), labels
+            moved = totals.move(points, None, old, labels)
+            previous, self.inertia_ = self.inertia_, (scores[0] + norms).clamp_(min=0).sum().item()
+            if not moved or previous - self.inertia_ <= self.tol * self.inertia_:
+                break
+        return labels[0], centres[0]
+
+    @staticmethod
+    def _settle_borders(
+        points: Tensor, labels: Tensor, margins: Tensor, totals: Totals, centres: Tensor
+    ) -> Tensor:
+        """Lloyd's iterations on only the points near a border, since the rest would not move."""
+        some = margins[:: max(1, len(margins) // 2000)].sort().values
+        rows = (margins <= some[int(_BORDER_SHARE * len(some))]).nonzero()[:, 0]
+        border, own = points.index_select(0, rows), labels[:, rows]
+        for _ in range(int(1 / _BORDER_SHARE)):
+            centres = totals.centres(centres)
+            own, old = nearest(border, centres)[0], own
+            if totals.move(border, None, old, own) <= len(points) // 5000:
+                break
+        labels[:, rows] = own
+        return totals.centres(centres)
+
+
+def _near_origin(points: Tensor) -> tuple[Tensor, Tensor]:
+    """Distances come from products, which lose their precision far from the origin."""
+    some = points[:: max(1, len(points) // 500)]
+    mean = some.mean(dim=0)
+    is_far = mean.square().sum() > 10 * (some - mean).square().sum(dim=1).mean()
+    return (points - mean, mean) if is_far else (points, torch.zeros_like(mean))

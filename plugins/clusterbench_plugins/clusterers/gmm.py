@@ -1,0 +1,29 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveInt
+from sklearn.mixture import GaussianMixture
+
+from ..linear import reduce
+from .base import Partitioner
+
+
+@dataclass
+class GMM(Partitioner):
+    """A Gaussian mixture on the top `n_components` principal components."""
+
+    covariance_type: Literal["full", "tied", "diag", "spherical"] = "full"
+    n_components: PositiveInt | None = 50
+    n_init: PositiveInt = 3
+
+    def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
+        points = reduce(features, self.n_components).astype(float)
+        model = GaussianMixture(
+            self.n_clusters,
+            covariance_type=self.covariance_type,
+            reg_covar=1e-3 * points.var(axis=0).mean() + 1e-12,  # whatever the features' scale
+            n_init=self.n_init,
+            random_state=self.random_state,
+        )
+        return model.fit_predict(points)

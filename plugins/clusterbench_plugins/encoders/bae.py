@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from ..linear import principal_components
+from .sae import SAE
+
+_MOST_BRANCH_FEATURES = 512
+
+
+@dataclass
+class BAE(SAE):
+    """The hybrid autoencoder of Chen and Huang (2019): an SAE over its branches' joined codes.
+
+        images -+-> CAE -> code -+
+                |                +-> joined -> SAE -> 10 features
+                +-> AAE -> code -+
+
+    Any encoders can be the branches. Each one's codes are scaled to unit length first, with
+    about `whitening_rank` of their principal components counting alike.
+    """
+
+    branches: Annotated[tuple[str, ...], Field(min_length=1)] | str = ("cae", "aae")
+    whitening_rank: NonNegativeInt = 20
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.branches,) if isinstance(self.branches, str) else self.branches
+
+    def fit(self, codes: list[np.ndarray], y: None = None) -> Self:  # type: ignore[override]
+        self.components_ = [principal_components(code, _MOST_BRANCH_FEATURES) for code in codes]
+        return super().fit(self._join(codes))
+
+    def transform(self, codes: list[np.ndarray]) -> np.ndarray:  # type: ignore[override]
+        return super().transform(self._join(codes))
+
+    def _join(self, codes: list[np.ndarray]) -> np.ndarray:
+        pairs = zip(self.components_, codes)
+        return np.hstack(
+            [basis.softly_whitened(code, self.whitening_rank) for basis, code in pairs]
+        )

@@ -1,0 +1,39 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+
+import clusterbench
+
+_JOINED_SIZE = 512
+
+
+@dataclass
+class MultiAE(clusterbench.Encoder):
+    """The Multi-autoencoder of Mabu et al. (2018): a `single-ae` for each view, codes joined.
+
+    The views are `color`, `gray` and `sobel`. By default their codes add up to about 512
+    features. Settings that are left unset are those of `single-ae`.
+    """
+
+    views: str = "color+sobel"
+    code_size: PositiveInt | None = None
+    epochs: PositiveInt | None = None
+    pretrain_epochs: NonNegativeInt | None = None
+
+    deterministic = True  # the joining is; each network is still trained for each seed
+
+    @property
+    def inputs(self) -> list[str]:
+        views = [view.strip() for view in self.views.split("+")]
+        settings = {
+            "code_size": self.code_size or math.ceil(_JOINED_SIZE / max(2, len(views))),
+            "epochs": self.epochs,
+            "pretrain_epochs": self.pretrain_epochs,
+        }
+        given = ",".join(f"{name}={value}" for name, value in settings.items() if value is not None)
+        return [f"single-ae[view={view},{given}]" for view in views]
+
+    def transform(self, codes: list[np.ndarray]) -> np.ndarray:
+        return np.hstack(codes)

@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+
+import clusterbench
+
+from ..linear import principal_components, unit_rows
+
+
+@dataclass
+class PCA(clusterbench.Encoder):
+    """Principal components of pixels or features, after the first `drop` of them."""
+
+    n_components: PositiveInt = 50
+    drop: NonNegativeInt = 0
+    whiten: bool = False
+    unit_length: bool = False
+
+    deterministic = True
+    accepts_features = True
+
+    def fit(self, images: np.ndarray, y: None = None) -> Self:
+        self.components_ = principal_components(images, self.drop + self.n_components)
+        return self
+
+    def transform(self, images: np.ndarray) -> np.ndarray:
+        codes, variances = self.components_.project(images), self.components_.variances
+        if self.whiten:
+            codes /= np.sqrt(variances + 1e-6 * variances[0] + 1e-30)
+        codes = codes[:, self.drop :]
+        return unit_rows(codes) if self.unit_length else codes
