@@ -44,7 +44,9 @@ def resize(images: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:
     resized = np.empty((len(images), height, width, images.shape[3]), np.uint8)
     for image, target in zip((image for batch in batches(images) for image in batch), resized):
         picture = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
-        target[:] = np.atleast_3d(picture.resize((width, height), Image.Resampling.BICUBIC))
+        target[:] = np.atleast_3d(
+            np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC))
+        )
     return resized
 
 

@@ -1,5 +1,7 @@
 """Calling encoders and clusterers, and holding them to their contract."""
 
+import random
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,14 @@ from .arrays import batches, flatten
 
 class BrokenContract(ValueError):
     """A method returned something that is not features or labels."""
+
+
+def seed_globals(seed: int) -> None:
+    """For methods that draw from the global generators rather than from `random_state`."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def arguments(estimator: Any, inputs: list[Any]) -> Any:

@@ -145,7 +145,7 @@ def _read(file: Path) -> dict[str, Any]:
             paper["figures"] = read_figures(file.parent / paper["figures"])
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {file}: {error}") from error
-    grids = settings.get("grid", [])
+    grids = settings["grid"] if isinstance(settings.get("grid"), list) else []
     for block in [settings, *(grid for grid in grids if isinstance(grid, dict))]:
         if "datasets" in block:
             block["datasets"] = [_beside(file, entry) for entry in _dataset_list(block["datasets"])]

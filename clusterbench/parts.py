@@ -83,7 +83,7 @@ def _unloadable(kind: str, stage: Stage, package: str, error: BaseException) -> 
 
 
 def _changed_params(estimator: Any) -> dict[str, Any]:
-    defaults = _parameters(type(estimator))
+    defaults = _parameters(estimator.__class__)
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
     return {
         name: value if isinstance(value, int | float | str | None) else fingerprint(value)[:6]

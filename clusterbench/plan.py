@@ -176,7 +176,7 @@ class Planner:
         return self._steps[key]
 
     def _n_clusters(self, source: DataSource, node: Node, n_classes: int, n_images: int) -> Any:
-        wanted = self.experiment.n_clusters or n_classes
+        wanted: Any = self.experiment.n_clusters or n_classes
         if not node.description.takes_n_clusters:
             wanted = None
         elif not wanted:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .metric_titles import TITLES
 from .errors import InputError
+from .metric_titles import TITLES
 from .records import ExperimentInfo, Run
 from .store import Store
 

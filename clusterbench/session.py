@@ -23,6 +23,7 @@ from .progress import make_progress
 from .recording import Recorder
 from .records import DatasetInfo, ExperimentInfo
 from .registry import Registry
+from .report.scoring import metric_names
 from .store import Store
 
 
@@ -49,6 +50,7 @@ class Session(contextlib.AbstractContextManager["Session"]):
         experiment = self.experiment
         for problem in self.registry.broken:
             self.progress.say(f"warning: {problem}")
+        metric_names(experiment.metrics or ())
         describe = Descriptions(self._describe, experiment.budget, self._device)
         choices = choose(experiment, Resolver(Finder(self.registry), describe))
         planner = Planner(experiment, self.loader)
@@ -79,7 +81,7 @@ class Session(contextlib.AbstractContextManager["Session"]):
         recorder = Recorder(self.store, self.cache)
         # A run is settled by the last of its steps to end: normally, its clustering.
         waits_for = {run: set(run.step.lineage()) & steps.keys() for run in todo if run.step}
-        waiting = collections.defaultdict(list)
+        waiting: dict[Step, list[PlannedRun]] = collections.defaultdict(list)
 
         def fail(run: PlannedRun, outcome: Outcome) -> None:
             self.all_done &= outcome.status == "skipped"

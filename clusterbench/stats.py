@@ -119,8 +119,8 @@ def friedman(scores: np.ndarray) -> Friedman:
     centred = ranks - (k + 1) / 2
     observed = (centred.sum(axis=0) ** 2).sum()
     if n < _FEW_DATASETS:
-        rng, repeats = np.random.default_rng(0), min(_PERMUTATIONS, 2_000_000 // k)
-        sums = sum(rng.permuted(np.tile(row, (repeats, 1)), axis=1) for row in centred)
+        rng, repeats = np.random.default_rng(0), min(_PERMUTATIONS, 4_000_000 // scores.size)
+        sums = rng.permuted(np.tile(centred, (repeats, 1, 1)), axis=2).sum(axis=1)
         p_value = (1 + ((sums**2).sum(axis=1) >= observed - 1e-9).sum()) / (1 + repeats)
     else:
         p_value = special.chdtrc(k - 1, (k - 1) * observed / max((centred**2).sum(), 1e-12))

@@ -30,7 +30,7 @@ class Store:
             write_json(self.root / "format.json", {"format": FORMAT})
         except (NotADirectoryError, FileExistsError, PermissionError) as error:
             raise InputError(f"--out: cannot write to {self.out}: {error.strerror}") from error
-        (self.out / OUTPUT_MARKER).touch()
+        (self.root / OUTPUT_MARKER).touch()
 
     def save_run(self, run: Run, labels: np.ndarray | None = None) -> None:
         if labels is not None:
@@ -47,8 +47,11 @@ class Store:
         if labels is not None or not self.has_finished(run.id):
             self._write("runs", run.id, run)
 
+    def run(self, run_id: str) -> Run | None:
+        return self._read(self.root / "runs" / f"{run_id}.json", Run)
+
     def has_finished(self, run_id: str) -> bool:
-        run = self._read(self.root / "runs" / f"{run_id}.json", Run)
+        run = self.run(run_id)
         return run is not None and run.status == "ok" and self.has_labels(run)
 
     def runs(self) -> list[Run]:

@@ -1,1 +1,58 @@
-def check_plugin(): ...
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, unknown
+from ..text import printable
+
+_KINDS = ("encoder", "clusterer", "dataset", "metric")
+
+
+def check_plugin(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A spec, an import path or a package.")
+    ],
+) -> None:
+    """Check a method's shapes, finite output, seeding, untouched input and odd image sizes."""
+    from ..execution.local import LocalExecutor
+    from ..execution.tasks import Task
+    from ..experiment import default_data_dir
+
+    failed = False
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.closing(LocalExecutor(Path(scratch), 1, "auto")) as executor,
+    ):
+        for kind, spec in _subjects(name):
+            task = Task("check", spec, {"kind": kind, "spec": spec, "data_dir": default_data_dir()})
+            outcome = executor.slots()[0].perform(task, lambda event: None)
+            if outcome.is_input_error:
+                raise InputError(outcome.error)
+            print(printable(f"{kind} {spec}"))
+            for title, problem in outcome.value or [("runs", outcome.error)]:
+                print(printable(f"  FAIL  {title}: {problem}" if problem else f"  ok    {title}"))
+                failed |= problem is not None
+    raise typer.Exit(int(failed))
+
+
+def _subjects(name: str) -> list[tuple[str, str]]:
+    from .. import spec
+    from ..registry import Registry
+
+    if ":" in (last := spec.parse(name)[-1].name):
+        return [("method", name)]
+    registry = Registry()
+    names = [(kind, known) for kind in _KINDS for known in registry.offers[kind]]
+    by_name = [(kind, name) for kind, known in names if known == last]
+    by_package = [
+        (kind, known)
+        for kind, known in names
+        if any(offer.package == name for offer in registry.offers[kind][known])
+    ]
+    if not (by_name or by_package):
+        problems = "".join(f"\n{problem}" for problem in registry.broken)
+        raise unknown("plugin", last, {known for _, known in names}, problems)
+    return by_name or by_package

@@ -31,16 +31,27 @@ def cluster(
     quiet: Quiet = False,
 ) -> None:
     """Sort images into clusters. The originals are never changed or moved."""
-    from ..sorting import sort_images
+    from ..sorting import SortingFailed, choose_recipe, sort_images
 
-    settings = {
-        "budget": budget,
-        "device": device,
-        "cache_dir": cache_dir,
-        "skip_bad_images": skip_bad_images,
-    }
+    title, encoder, clusterer = choose_recipe(recipe, encoder, clusterer)
+    print(printable(f"Using {title}: {encoder}/{clusterer}"), flush=True)
     lines = sort_images(
-        images, n_clusters, out, links, recipe, encoder, clusterer, seed, quiet, settings
+        images,
+        links,
+        quiet,
+        encoders=[encoder],
+        clusterers=[clusterer],
+        seeds=[seed],
+        n_clusters=n_clusters,
+        out=out,
+        budget=budget,
+        device=device,
+        cache_dir=cache_dir,
+        skip_bad_images=skip_bad_images,
     )
-    for line in lines:
-        print(printable(line), flush=True)
+    try:
+        for line in lines:
+            print(printable(line))
+    except SortingFailed as error:
+        typer.echo(printable(f"error: {error}"), err=True)
+        raise typer.Exit(1) from None

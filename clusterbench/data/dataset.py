@@ -64,7 +64,7 @@ def number_labels(labels: Any, count: int, names: Sequence[str] | None) -> tuple
 def signature(sources: Sequence[str | Path]) -> list[Any]:
     """Changes whenever one of these files, or anything in one of these folders, does."""
     entries: list[Any] = []
-    for source in map(os.fspath, sources):
+    for source in map(str, sources):
         for file in sorted(walk(source), key=sort_key) if os.path.isdir(source) else [source]:
             try:
                 status = os.stat(file)

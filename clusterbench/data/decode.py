@@ -81,7 +81,7 @@ def _require_disk(n_bytes: int, scratch: Path | None) -> None:
 
 def _mapped(file: IO[bytes], dtype: type, row_shape: tuple[int, ...]) -> np.ndarray:
     file.flush()
-    return np.asarray(np.memmap(file, dtype, mode="r")).reshape(-1, *row_shape)  # type: ignore
+    return np.asarray(np.memmap(file, dtype, mode="r")).reshape(-1, *row_shape)
 
 
 def _scales(

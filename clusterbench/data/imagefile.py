@@ -69,7 +69,7 @@ def read_pixels(path: str, size: tuple[int, int]) -> np.ndarray:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             return _resize_planes(np.asarray(image, np.float32)[..., None], size)
-        return np.atleast_3d(_visible(image).resize(size, Image.Resampling.BICUBIC))
+        return np.atleast_3d(np.asarray(_visible(image).resize(size, Image.Resampling.BICUBIC)))
 
 
 def _visible(image: Image.Image) -> Image.Image:
@@ -119,7 +119,7 @@ def _resize_planes(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         Image.fromarray(np.ascontiguousarray(plane)).resize(size, Image.Resampling.BICUBIC)
         for plane in planes.transpose(2, 0, 1)
     ]
-    return np.stack(resized, axis=-1).clip(planes.min(), planes.max())
+    return np.dstack(list(map(np.asarray, resized))).clip(planes.min(), planes.max())
 
 
 def quieten() -> None:

@@ -16,7 +16,7 @@ from .dataset import Dataset
 class Options(pydantic.BaseModel, frozen=True):
     """The parameters that every data set takes."""
 
-    size: int | None = pydantic.Field(None, ge=1, le=4096)
+    size: int | None = pydantic.Field(default=None, ge=1, le=4096)
     layout: Literal["nhwc", "nchw"] | None = None
     value_range: tuple[float, float] | None = None
     labels: bool = True
@@ -78,6 +78,11 @@ def split_entries(text: str) -> list[str]:
         entries.append(head.strip())
         pieces = pieces[count:]
     return [entry for entry in entries if entry]
+
+
+def with_params(text: str, more: str) -> str:
+    name, settings = _separate(text)
+    return f"{name}[{settings},{more}]"
 
 
 def _exists(name: str) -> bool:

@@ -1,7 +1,5 @@
 """What a worker can be asked to do. Encoding and clustering are never told where labels are."""
 
-import random
-import sys
 import time
 import uuid
 from pathlib import Path
@@ -24,6 +22,12 @@ def verify(cache: Cache) -> None:
 
 def describe(cache: Cache, part: parts.Part, budget: str, device: str) -> description.Description:
     return description.describe(part, budget, device)
+
+
+def check(cache: Cache, kind: str, spec: str, data_dir: Path) -> Any:
+    from .. import checks
+
+    return checks.check(kind, spec, data_dir)
 
 
 def load(cache: Cache, source: DataSource, data_dir: Path, **how: Any) -> dict[str, Any]:
@@ -96,12 +100,7 @@ def cluster(
 def _begin(
     cache: Cache, key: str, part: parts.Part, settings: dict[str, Any]
 ) -> tuple[journal.Journal, Any]:
-    # For plugins that draw from the global generators rather than from `random_state`.
-    seed = settings["random_state"]
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+    contract.seed_globals(settings["random_state"])
     estimator = parts.build(part, **settings)
     log = journal.current()
     log.checkpoint = cache.root / f"{key}.checkpoint"

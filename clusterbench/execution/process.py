@@ -14,6 +14,12 @@ from .tasks import OnProgress, Outcome, Task
 
 _IMPORT_SECONDS = 120  # allowed on top of a step's timeout, for importing its libraries
 _IS_POSIX = os.name == "posix"
+# By default glibc hands each large tensor back to the system, and a training step then spends up
+# to half of its time having the same pages zeroed again.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 
 class ChildProcess:
@@ -25,7 +31,12 @@ class ChildProcess:
             [sys.executable, "-P", "-m", f"{__package__}.child", str(cache_root), name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(_import_path())},
+            env={
+                **_KEEP_FREED_MEMORY,
+                **os.environ,
+                **environment,
+                "PYTHONPATH": os.pathsep.join(_import_path()),
+            },
             process_group=0 if _IS_POSIX else None,
         )
         # The guard's input ends when we do, even by kill -9. It then ends the whole group,

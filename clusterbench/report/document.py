@@ -30,7 +30,7 @@ def compose(analysis: Analysis) -> list[Block]:
     blocks += comparisons.mean_ranks(analysis)
     blocks += comparisons.seeds_advice(analysis)
     sections = {
-        "Number of clusters": _by_run(analysis, _chosen_counts),
+        "Number of clusters": _by_run(analysis, chosen_counts),
         "Failed and skipped runs": _by_run(analysis, _failure),
         "Flags and warnings": _by_run(analysis, _flags),
         "Damaged files, left out": [str(path) for path in analysis.results.damaged],
@@ -82,11 +82,15 @@ def _flags(run: Run) -> list[str]:
     return run.flags + [text for text in run.warnings if not any(k in text for k in about_code)]
 
 
-def _chosen_counts(run: Run) -> list[str]:
-    notes = run.notes.get(run.method, {})
-    curve = notes.get("silhouette_by_n_clusters", {})
-    points = ", ".join(f"{k}: {value:.3f}" for k, value in curve.items())
-    return [f"{notes['n_clusters']} has the best silhouette ({points})"] if curve else []
+def chosen_counts(run: Run) -> list[str]:
+    """For each step that chose its number of clusters: the choice, and the curve behind it."""
+    return [
+        f"{notes['n_clusters']} clusters have the best silhouette ("
+        + ", ".join(f"{count}: {value:.3f}" for count, value in curve.items())
+        + ")"
+        for notes in run.notes.values()
+        if (curve := notes.get("silhouette_by_n_clusters"))
+    ]
 
 
 def _setup(column: Column) -> str:
@@ -98,7 +102,8 @@ def _setup(column: Column) -> str:
     classes = f"{len(info.class_names)} classes" if info.class_names else "no labels"
     fitted = f"{info.n_train:,} other images" if info.is_split else "the same images"
     limit = f"; a sample of at most {run.limit:,} from each split" if run.limit else ""
-    return f"{column.title}: {images}, {classes}; encoders fitted on {fitted}; budget {run.budget}{limit}."
+    how = f"encoders fitted on {fitted}; budget {run.budget}{limit}"
+    return f"{column.title}: {images}, {classes}; {how}."
 
 
 def _machines(runs: list[Run]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import functools
 import math
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,14 +60,17 @@ def choose_metrics(
     )
 
 
+def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:
+    target = Registry().find("metric", name).target
+    target = pkgutil.resolve_name(target) if isinstance(target, str) else target
+    return target() if isinstance(target, type) else target
+
+
 def _compute(results: Results, name: str) -> Metric:
     offer = Registry().find("metric", name)
     true_labels = functools.cache(lambda store, key: store.dataset_arrays(key).get("labels"))
     try:
-        target = (
-            pkgutil.resolve_name(offer.target) if isinstance(offer.target, str) else offer.target
-        )
-        function = target() if isinstance(target, type) else target
+        function = metric_function(name)
         for run in results.runs:
             true = true_labels(results.store_of(run), run.data) if run.status == "ok" else None
             if true is not None:

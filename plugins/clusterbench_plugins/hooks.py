@@ -43,7 +43,7 @@ def clusterbench_encoders() -> dict[str, str]:
         "sparse-ae": "sparse_ae:SparseAE",
         "single-ae": "single_ae:SingleAE",
         "multi-ae": "multi_ae:MultiAE",
-        "patches": "patches:Patches",
+        "patch-contrastive": "patch_contrastive:PatchContrastive",
         "contrastive": "contrastive:Contrastive",
         "self-label": "self_label:SelfLabel",
         "pretrained": "pretrained:Pretrained",

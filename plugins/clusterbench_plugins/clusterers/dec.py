@@ -35,15 +35,16 @@ class DEC(Trained, Partitioner):
     """Pretrains a d-500-500-2000-10 autoencoder, then sharpens its k-means clusters.
 
     The training settings are the pretraining's. Sharpening takes at most `refine_share` as many
-    steps, and stops once an epoch changes under `tol` of the labels.
+    steps, and stops once an epoch changes under `tol` of the labels. Its targets come from the
+    clean points, and must be predicted from noisy ones.
     """
 
     code_size: PositiveInt = 10
-    noise: NonNegativeFloat = 0.5
     dropout: Share = 0.2
+    learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.1
-    refine_share: PositiveFloat = 0.6
-    refine_learning_rate: PositiveFloat = 3e-4
+    refine_share: PositiveFloat = 0.5
+    refine_noise: NonNegativeFloat = 1.0
     reconstruction_weight: NonNegativeFloat = 0.0
     tol: NonNegativeFloat = 0.001
 
@@ -64,7 +65,7 @@ class DEC(Trained, Partitioner):
 
             def pretraining_loss(indices: Tensor) -> Tensor:
                 x = data.index_select(0, indices)
-                return network.squared_error(network.encode(x, self.noise, self.dropout), x)
+                return network.squared_error(network.encode(x, dropout=self.dropout), x)
 
             trainer.train(pretraining_loss, len(data), schedule, stage="pretraining epoch")
             start = KMeans(self.n_clusters, n_init=20, random_state=self.random_state)
@@ -90,7 +91,7 @@ class DEC(Trained, Partitioner):
 
         def loss(indices: Tensor) -> Tensor:
             x, p = data.index_select(0, indices), targets[indices]
-            code = network.encode(x, self.noise, self.dropout)
+            code = network.encode(x, self.refine_noise, self.dropout)
             q = soft_assignments(code, network.centres)
             divergence = (p * (p / q).log()).sum(dim=1).mean()
             if not self.reconstruction_weight:
@@ -98,9 +99,7 @@ class DEC(Trained, Partitioner):
             return divergence + self.reconstruction_weight * network.squared_error(code, x)
 
         steps = int(schedule.steps * self.refine_share) + 1
-        schedule = dataclasses.replace(
-            schedule, steps=steps, learning_rate=self.refine_learning_rate
-        )
+        schedule = dataclasses.replace(schedule, steps=steps)
         trainer.train(loss, len(data), schedule, stage="refining epoch", should_stop=has_settled)
 
 

@@ -34,7 +34,7 @@ class FaissKMeans(Partitioner):
         )
         if wanted and not faiss.get_num_gpus():
             raise clusterbench.InputError(
-                "a GPU was asked for, but FAISS has none: install the gpu extra, or use faiss[gpu=false]"
+                "a GPU was asked for, but FAISS has none: install the gpu extra or set gpu=false"
             )
         return bool(faiss.get_num_gpus()) if wanted is None else wanted
 

@@ -89,7 +89,7 @@ class Merger:
         return np.bincount(other[closes], gain[closes], len(self.sizes))
 
     def merge_down_to(self, wanted: int) -> None:
-        heap: list[tuple[float, int, int, int, int]] = []
+        heap: list[tuple[Any, ...]] = []
 
         def offer(cluster: int) -> None:
             gains = self.gains(cluster)

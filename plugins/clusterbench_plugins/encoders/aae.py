@@ -29,7 +29,7 @@ class AAE(DenseAutoencoder):
 
     budgets = {
         "quick": QUICK,
-        "paper": {"steps": 3000, "optimizer": "sgd", "learning_rate": 0.1, "weight_decay": 0.0},
+        "paper": {"steps": 3000, "optimizer": "sgd", "learning_rate": 1.0, "weight_decay": 0.0},
     }
 
     def build(self, sample: Tensor) -> nn.Module:
@@ -44,7 +44,8 @@ class AAE(DenseAutoencoder):
         telling_apart = F.softplus(judge(code.detach())) + F.softplus(-judge(gaussian(code)))
         frozen = {name: weight.detach() for name, weight in judge.named_parameters()}
         fooling = F.softplus(-functional_call(judge, frozen, code)).float().mean()
-        # Only its gradient is added, so that the loss curve stays the autoencoder's own.
-        judge_loss = telling_apart.float().mean()
+        # Only its gradient is added, so that the loss curve stays the autoencoder's own. The
+        # factor lets one SGD learning rate suit both; Adam is indifferent to it.
+        judge_loss = 0.01 * telling_apart.float().mean()
         judge_gradient = judge_loss - judge_loss.detach()
         return self.cross_entropy(code, x) + self.adversarial_weight * fooling + judge_gradient

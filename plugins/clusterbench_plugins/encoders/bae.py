@@ -2,7 +2,9 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+import clusterbench
 
 from ..linear import principal_components
 from .sae import SAE
@@ -19,11 +21,18 @@ class BAE(SAE):
                 +-> AAE -> code -+
 
     Any encoders can be the branches. Each one's codes are scaled to unit length first, with
-    about `whitening_rank` of their principal components counting alike.
+    about `whitening_rank` of their principal components counting alike, and then by its entry in
+    `weights`: by default 2 for an AAE, whose codes hold more, and 1 for any other.
     """
 
     branches: Annotated[tuple[str, ...], Field(min_length=1)] | str = ("cae", "aae")
+    weights: tuple[PositiveFloat, ...] | None = None
     whitening_rank: NonNegativeInt = 20
+
+    def check(self) -> None:
+        super().check()
+        if self.weights and len(self.weights) != len(self.inputs):
+            raise clusterbench.InputError("weights needs one number for each branch")
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -37,7 +46,10 @@ class BAE(SAE):
         return super().transform(self._join(codes))
 
     def _join(self, codes: list[np.ndarray]) -> np.ndarray:
-        pairs = zip(self.components_, codes)
+        weights = self.weights or [2 if spec.startswith("aae") else 1 for spec in self.inputs]
         return np.hstack(
-            [basis.softly_whitened(code, self.whitening_rank) for basis, code in pairs]
+            [
+                weight * basis.softly_whitened(code, self.whitening_rank)
+                for weight, basis, code in zip(weights, self.components_, codes)
+            ]
         )

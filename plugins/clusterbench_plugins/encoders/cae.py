@@ -1,4 +1,6 @@
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -6,43 +8,42 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..neural.autoencoder import Autoencoder
+from ..neural.batch_last import convolve, max_pool, upsample_and_convolve
 from ..neural.noise import gaussian
 from ..neural.trained import QUICK
 
 
 class ConvNetwork(nn.Module):
-    """Table 1 of the paper. The shapes are MNIST's."""
+    """Table 1 of the paper. The shapes are MNIST's, with the batch last."""
+
+    layers: Any
 
     def __init__(self, channels: int, filters: int, code_filters: int) -> None:
         super().__init__()
         widths = [channels, filters, code_filters, code_filters, filters, channels]
-        self.layers = nn.ModuleList(
-            nn.Conv2d(a, b, 3, padding=1) for a, b in zip(widths, widths[1:])
-        )
+        self.layers = nn.ModuleList(nn.Conv2d(a, b, 3, padding=1) for a, b in pairwise(widths))
         # With so few filters, one that starts below ReLU's threshold would never recover.
         with torch.no_grad():
             self.layers[1].bias.fill_(0.3)
             self.layers[2].bias.fill_(0.3)
             self.layers[2].weight.clamp_(min=0)
-        self.to(memory_format=torch.channels_last)
 
     def encode(self, x: Tensor) -> Tensor:
-        x = x.contiguous(memory_format=torch.channels_last)
-        # ReLU after pooling gives the same values as before it, for a quarter of the work.
-        x = F.max_pool2d(self.layers[0](x), 2, ceil_mode=True).relu()  # (n, 16, 14, 14)
-        return F.max_pool2d(self.layers[1](x), 2, ceil_mode=True).relu()  # (n, 2, 7, 7)
+        # The bias and ReLU give the same values after pooling as before, for a quarter of the work.
+        x = self._biased(0, max_pool(convolve(x, self._kernel(0)))).relu_()  # (16, 14, 14, n)
+        return self._biased(1, max_pool(convolve(x, self._kernel(1)))).relu_()  # (2, 7, 7, n)
 
     def decode(self, code: Tensor, like: Tensor) -> Tensor:
-        x = self.layers[2](code).relu()  # (n, 2, 7, 7)
-        x = _upsample_and_convolve(x, self.layers[3]).relu()  # (n, 16, 14, 14)
-        x = _upsample_and_convolve(x, self.layers[4])  # (n, 1, 28, 28), logits
-        return x[..., : like.shape[2], : like.shape[3]]
+        x = self._biased(2, convolve(code, self._kernel(2))).relu_()  # (2, 7, 7, n)
+        x = self._biased(3, upsample_and_convolve(x, self._kernel(3))).relu_()  # (16, 14, 14, n)
+        x = self._biased(4, upsample_and_convolve(x, self._kernel(4)))  # (1, 28, 28, n), logits
+        return x[:, : like.shape[1], : like.shape[2]].float()
 
+    def _kernel(self, layer: int) -> Tensor:
+        return self.layers[layer].weight
 
-def _upsample_and_convolve(x: Tensor, layer: nn.Module) -> Tensor:
-    """`layer` after nearest-neighbour doubling, without ever making the doubled input."""
-    kernel = F.avg_pool2d(F.pad(layer.weight, [1] * 4), 2, stride=1) * 4
-    return F.conv_transpose2d(x, kernel.flip(2, 3).transpose(0, 1), layer.bias, stride=2, padding=1)
+    def _biased(self, layer: int, x: Tensor) -> Tensor:
+        return x + self.layers[layer].bias.to(x.dtype).view(-1, 1, 1, 1)
 
 
 @dataclass
@@ -58,20 +59,25 @@ class CAE(Autoencoder):
     code_filters: PositiveInt = 2
     code_noise: NonNegativeFloat = 0.7
 
-    usual_steps = 2000
+    usual_steps = fewest_steps = 600
     budgets = {
         "quick": QUICK,
-        "paper": {"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.05},
+        "paper": {"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.005},
     }
 
     def build(self, sample: Tensor) -> nn.Module:
         return ConvNetwork(sample.shape[1], self.filters, self.code_filters)
 
     def loss(self, x: Tensor) -> Tensor:
-        code = self.encode(x)
-        spread = (code.float().var((0, 2, 3), correction=0, keepdim=True) + 1e-8).sqrt()
-        logits = self.network_.decode(code + self.code_noise * spread * gaussian(code), x)
-        return F.binary_cross_entropy_with_logits(logits.float(), x)
+        x = x.permute(1, 2, 3, 0).contiguous()
+        code = self.network_.encode(x.to(self.dtype_)).float()
+        spread = (code.var((1, 2, 3), correction=0, keepdim=True) + 1e-8).sqrt()
+        noisy = code + self.code_noise * spread * gaussian(code)
+        return F.binary_cross_entropy_with_logits(self.network_.decode(noisy.to(self.dtype_), x), x)
+
+    def encode(self, x: Tensor) -> Tensor:
+        return self.network_.encode(x.permute(1, 2, 3, 0).to(self.dtype_)).permute(3, 0, 1, 2)
 
     def reconstruct(self, x: Tensor) -> Tensor:
-        return self.network_.decode(self.encode(x), x).sigmoid()
+        logits = self.network_.decode(self.encode(x).permute(1, 2, 3, 0), x.permute(1, 2, 3, 0))
+        return logits.sigmoid().permute(3, 0, 1, 2)

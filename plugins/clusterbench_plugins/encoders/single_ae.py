@@ -1,6 +1,6 @@
 import dataclasses
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -30,7 +30,8 @@ class ViewNetwork(DenseNetwork):
     def __init__(self, sample: Tensor, code_size: int) -> None:
         super().__init__(normalise_each(sample), [2048, 1024, 512, code_size], CentredSigmoid)
         self.encoder.append(CentredSigmoid())
-        for down, up in zip(self.encoder[::2], self.decoder[::-2]):
+        pairs: Any = zip(list(self.encoder)[::2], list(self.decoder)[::-2])
+        for down, up in pairs:
             nn.init.normal_(down.weight, std=down.in_features**-0.5)
             up.weight.data.copy_(down.weight.data.T / 2)
 
@@ -52,8 +53,8 @@ class SingleAE(DenseAutoencoder):
     whitening_rank: NonNegativeInt = 10
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-4
-    warp: Share = 0.1
-    noise: NonNegativeFloat = 2.0
+    warp: Share = 0.2
+    noise: NonNegativeFloat = 3.0
 
     usual_steps = 1200
     budgets = {"quick": QUICK, "paper": {"pretrain_epochs": 300, "epochs": 200}}

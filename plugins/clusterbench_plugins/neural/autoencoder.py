@@ -22,7 +22,7 @@ _SAMPLE = 4096  # images, for the statistics of the input
 
 @dataclass
 class Autoencoder(Trained, clusterbench.Encoder):
-    """A subclass defines `build` and `loss`. Batches are floats: (n, c, h, w) in 0..1, or (n, d)."""
+    """A subclass defines `build` and `loss`. A batch is (n, c, h, w) in 0..1, or (n, d)."""
 
     def build(self, sample: Tensor) -> nn.Module:
         raise NotImplementedError

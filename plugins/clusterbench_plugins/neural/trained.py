@@ -25,7 +25,8 @@ class Trained:
     """Training ends after `epochs` or `steps`, whichever comes first.
 
     With neither, it takes `effort` times the method's usual steps. Sets of under 50,000 images
-    get fewer, by the square root of their share: a hundredth of the images, a tenth of the steps.
+    get fewer, by the square root of their share: a hundredth of the images, a tenth of the
+    steps, down to the method's fewest.
     """
 
     epochs: PositiveInt | None = None
@@ -40,13 +41,15 @@ class Trained:
     random_state: int | None = None
 
     usual_steps: ClassVar[int] = 3000
+    fewest_steps: ClassVar[int] = 100
     budgets: ClassVar[dict[str, dict[str, Any]]] = {"quick": QUICK}
 
     def check(self) -> None:
         pick_device(self.device)
 
     def schedule(self, count: int) -> Schedule:
-        usual = self.effort * self.usual_steps * math.sqrt(min(1, count / _USUAL_COUNT))
+        scaled = self.usual_steps * math.sqrt(min(1, count / _USUAL_COUNT))
+        usual = self.effort * max(scaled, self.fewest_steps)
         limits = [self.steps, self.epochs and self.epochs * max(1, count // self.batch_size)]
         steps = min(filter(None, limits), default=math.ceil(usual))
         return Schedule(
@@ -79,3 +82,14 @@ class Trained:
                 result[start : start + len(batch)] = values
                 start += len(batch)
         return result
+
+
+def sample(data: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` random rows, read a batch at a time so that memory stays bounded."""
+    if len(data) <= count:
+        return data
+    is_chosen = torch.randperm(len(data)).numpy() < count
+    masks = clusterbench.batches(is_chosen, 1024)
+    return np.concatenate(
+        [rows[mask] for rows, mask in zip(clusterbench.batches(data, 1024), masks)]
+    )

@@ -1,5 +1,6 @@
 """The Multi-AE paper's views of an image."""
 
+import functools
 from typing import Literal
 
 import numpy as np
@@ -21,9 +22,14 @@ def make_view(images: np.ndarray, view: View) -> np.ndarray:
     resized = (
         clusterbench.resize(batch, SIZES[view]) for batch in clusterbench.batches(images, 512)
     )
-    return np.concatenate(
-        [batch if view == "color" else _grey_view(batch, view) for batch in resized]
-    )
+    convert = _colour_view if view == "color" else functools.partial(_grey_view, view=view)
+    return np.concatenate(list(map(convert, resized)))
+
+
+def _colour_view(images: np.ndarray) -> np.ndarray:
+    """Hue at twice its usual weight, since brightness has the grey views to speak for it."""
+    hue = images - images.mean(axis=3, keepdims=True, dtype=np.float32)
+    return (128 + 0.7 * (images + hue - 128)).round().clip(0, 255).astype(np.uint8)
 
 
 def _grey_view(images: np.ndarray, view: View) -> np.ndarray:

@@ -1,0 +1,96 @@
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+import clusterbench
+
+from ..neural.augment import augment
+from ..neural.autoencoder import Share
+from ..neural.contrast import contrastive_loss
+from ..neural.device import as_float, to_tensor
+from ..neural.noise import drop
+from ..neural.patches import PatchFeatures
+from ..neural.trained import Trained, sample
+from ..neural.training import Trainer
+
+_FEWEST_VIEWS, _MOST_VIEWS = 4, 32
+_BATCH = 128
+
+
+@dataclass
+class PatchContrastive(Trained, clusterbench.Encoder):
+    """Contrastive learning for a CPU: a small head on fixed patch-dictionary features.
+
+    The features of `n_views` augmented views are computed once, and the head learns to match the
+    views of each image. Colour images get `n_filters` in 3 x 3 regions, and grey ones half as many
+    in 4 x 4.
+    """
+
+    n_filters: PositiveInt = 256
+    n_views: PositiveInt = 150_000
+    code_size: PositiveInt = 64
+    size: PositiveInt = 32
+    temperature: PositiveFloat = 0.5
+    strength: NonNegativeFloat = 1.0
+    dropout: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.05
+
+    upscale = False
+    usual_steps = 2000
+    budgets = {"quick": {"effort": 0.25, "n_views": 40_000}}
+
+    @property
+    def image_size(self) -> int:
+        return self.size
+
+    def fit(self, images: np.ndarray, y: None = None) -> Self:
+        with self.fitting():
+            each = int(np.clip(self.n_views // len(images), _FEWEST_VIEWS + 1, _MOST_VIEWS))
+            data = to_tensor(sample(images, max(2, self.n_views // each)), self.device_)
+            count, grid = (
+                (self.n_filters, 3) if images.shape[3] == 3 else (-(-self.n_filters // 2), 4)
+            )
+            some = as_float(data[torch.randperm(len(data))[:2000]])
+            self.patches_ = PatchFeatures(some.cpu(), count, grid, self.dtype_).to(self.device_)
+            plain = self.patches_(some)
+            self.mean_, self.spread_ = plain.mean(dim=0), plain.std(dim=0, correction=0) + 1e-4
+            self._learn(self._views(data, each))
+        return self
+
+    def _features(self, images: Tensor) -> Tensor:
+        return self.patches_(images).sub_(self.mean_).div_(self.spread_)
+
+    def _views(self, data: Tensor, each: int) -> Tensor:
+        """(views, images, features), in half the memory of float32. The first view is unchanged."""
+        views = torch.empty(
+            each, len(data), len(self.mean_), dtype=torch.bfloat16, device=data.device
+        )
+        for number, view in enumerate(views):
+            for target, batch in zip(view.split(_BATCH), map(as_float, data.split(_BATCH))):
+                target.copy_(self._features(augment(batch, self.strength) if number else batch))
+            clusterbench.report_progress(number + 1, each, stage="view")
+        return views
+
+    def _learn(self, views: Tensor) -> None:
+        each, count, width = views.shape
+        hidden = nn.Linear(width, 512), nn.BatchNorm1d(512), nn.ReLU()
+        self.head_ = nn.Sequential(*hidden, nn.Linear(512, self.code_size)).to(self.device_)
+
+        def loss(indices: Tensor) -> Tensor:
+            first = torch.randint_like(indices, each)
+            second = (first + torch.randint_like(indices, 1, each)) % each
+            rows = torch.cat([first, second]) * count + indices.repeat(2)
+            features = views.flatten(0, 1).index_select(0, rows).to(self.dtype_)
+            return contrastive_loss(self.head_(drop(features, self.dropout)), self.temperature)
+
+        trainer = Trainer(self.head_, self.dtype_)
+        trainer.train(loss, count, self.schedule(count))
+        self.loss_curve_ = trainer.losses
+
+    def transform(self, images: np.ndarray) -> np.ndarray:
+        return self.apply(lambda x: F.normalize(self.head_(self._features(x)).float()), images)

@@ -1,0 +1,95 @@
+import contextlib
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import runs, wait_until
+
+import clusterbench
+
+distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+TOY = ("run", "--datasets", "blobs.npz", "--clusterers", "toys:Nearest")
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+@pytest.fixture
+def cluster(project):
+    """A real scheduler, and two workers that each have a folder of their own."""
+    address, dask = free_address(), [sys.executable, "-m", "dask"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    processes = [subprocess.Popen([*dask, "scheduler", "--host", address, *local], **quiet)]
+    for name in ("one", "two"):
+        Path(name).mkdir()
+        shutil.copy("toys.py", name)
+        options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--local-directory", "."]
+        processes.append(
+            subprocess.Popen([*dask, "worker", address, *local, *options], cwd=name, **quiet)
+        )
+    try:
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client, address, processes[1:]
+    finally:
+        for process in processes:
+            with contextlib.suppress(OSError):
+                process.kill()
+            process.wait()
+
+
+def test_a_cluster_with_faults_and_a_lost_worker_gives_the_local_scores(cli, cluster):
+    _, address, workers = cluster
+    encoders = "toys:Faulty[fault=hang|segfault],toys:Noisy[noise=1,pause=0.3],toys:Joined"
+    command = (*TOY, "--encoders", encoders, "--seeds", 6, "--timeout", 2)
+
+    def kill_one_midway():
+        log = Path("one/calls.log")
+        wait_until(lambda: log.exists() and log.read_text().count("noise=1") == 2)
+        workers[0].kill()
+
+    killer = threading.Thread(target=kill_one_midway)
+    killer.start()
+    done = cli(*command, "--scheduler", address, status=1)
+    killer.join()
+    assert "lost the worker" in done.stderr and not Path("calls.log").exists()
+    cli(*command, "--out", "local", status=1)
+    columns = ["encoder", "seed", "status", "error", "acc", "nmi"]
+    assert runs()[columns].equals(runs("local")[columns])
+    assert runs().status.value_counts().to_dict() == {"ok": 12, "failed": 6, "timeout": 6}
+    wait_until(lambda: not psutil.Process(workers[1].pid).children(), 10)
+
+
+def test_a_client_sends_data_once_and_mismatched_workers_are_refused(cli, cluster, monkeypatch):
+    from clusterbench.execution.dask import DaskSlot
+
+    client, address, _ = cluster
+    sent, send = [], DaskSlot._send
+    monkeypatch.setattr(
+        DaskSlot, "_send", lambda slot, name: (sent.append((slot.address, name)), send(slot, name))
+    )
+    settings = {"datasets": "blobs.npz", "encoders": "toys:Noisy", "clusterers": "toys:Nearest"}
+    assert (
+        clusterbench.run(**settings, seeds=6, scheduler=client).frame.status.tolist() == ["ok"] * 6
+    )
+    assert len(sent) == len(set(sent)) and sum("data-" in name for _, name in sent) == 4
+
+    command = (*TOY, "--encoders", "toys:Fixed", "--scheduler", address)
+    Path("two/toys.py").write_text(Path("toys.py").read_text() + "# edited\n")
+    assert "another version" in cli(*command, status=2).stderr
+    Path("two/toys.py").unlink()
+    assert "is missing" in cli(*command, status=2).stderr
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(cli):
+    done = cli(*TOY, "--encoders", "raw", "--scheduler", free_address(), status=2)
+    assert "--scheduler: cannot reach" in done.stderr
