@@ -104,6 +104,7 @@ def build_experiment(
     """The file's settings, if there is a file, overridden by those given here."""
     given = {name: value for name, value in given.items() if value is not None}
     settings = {**(_read(file) if file else {}), **given}
+    note = settings.pop("note", None)
     for name in settings:
         if name not in Experiment.model_fields:
             raise unknown("setting", name, Experiment.model_fields)
@@ -117,6 +118,7 @@ def build_experiment(
         raise InputError(f"{place}: {message} (got {problem['input']!r})") from None
     except TypeError as error:
         raise InputError(f"seeds: give a count or a list of whole numbers ({error})") from None
+    experiment.notes += [note] if note else []
     experiment.grid = _overridden(experiment, set(given))
     experiment.command = _command(command, given)
     return experiment

@@ -53,9 +53,16 @@ def test_a_cluster_with_faults_and_a_lost_worker_gives_the_local_scores(cli, clu
     command = (*TOY, "--encoders", encoders, "--seeds", 6, "--timeout", 2)
 
     def kill_one_midway():
-        log = Path("one/calls.log")
-        wait_until(lambda: log.exists() and log.read_text().count("noise=1") == 2)
-        workers[0].kill()
+        logs = [Path(name, "calls.log") for name in ("one", "two")]
+
+        def in_their_second_step():
+            texts = [log.read_text() if log.exists() else "" for log in logs]
+            return [worker for worker, text in zip(workers, texts) if text.count("noise=1") == 2]
+
+        wait_until(in_their_second_step)
+        victim = in_their_second_step()[0]
+        victim.kill()
+        workers.remove(victim)
 
     killer = threading.Thread(target=kill_one_midway)
     killer.start()
@@ -66,7 +73,7 @@ def test_a_cluster_with_faults_and_a_lost_worker_gives_the_local_scores(cli, clu
     columns = ["encoder", "seed", "status", "error", "acc", "nmi"]
     assert runs()[columns].equals(runs("local")[columns])
     assert runs().status.value_counts().to_dict() == {"ok": 12, "failed": 6, "timeout": 6}
-    wait_until(lambda: not psutil.Process(workers[1].pid).children(), 10)
+    wait_until(lambda: not psutil.Process(workers[0].pid).children(), 10)
 
 
 def test_a_client_sends_data_once_and_mismatched_workers_are_refused(cli, cluster, monkeypatch):

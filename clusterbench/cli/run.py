@@ -46,6 +46,7 @@ def run(
     timeout: Annotated[float | None, option("SECONDS", "The limit for each step.")] = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")] = None,
     skip_bad_images: SkipBad = None,
+    note: Annotated[str | None, option("TEXT", "A remark for the report.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the steps that are missing.")
     ] = False,

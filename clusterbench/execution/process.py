@@ -66,7 +66,10 @@ class ChildProcess:
                     timer = self._start_timer(task.timeout)
                 else:
                     on_progress(message)
-            return message
+            timer.cancel()
+            if timer.is_alive():
+                timer.join()  # it may have fired, and must not be left to kill the next task
+            return self._cause_of_death(task) if self._timed_out else message
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             return self._cause_of_death(task)
         finally:

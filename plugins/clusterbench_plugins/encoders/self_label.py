@@ -17,8 +17,8 @@ from ..neural.device import as_float, to_tensor
 from ..neural.trained import Trained
 from ..neural.training import Trainer
 
-_FIRST_SHARE, _LAST_SHARE = 0.5, 0.97  # of each cluster, its surest points
-_MOST_DIFFUSION_STEPS = 100
+_FIRST_SHARE, _LAST_SHARE = 0.97, 0.99  # of each cluster, its surest points
+_MOST_DIFFUSION_STEPS = 300
 _LEAST_SURENESS = 0.7
 _LEAST_AGREEMENT = 0.75
 
@@ -37,7 +37,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
     teacher: str = "patch-contrastive"
     second_opinion: str = "scatter+pca[drop=2]"
     clusterer: str = "fast-kmeans[n_init=30]"
-    rounds: PositiveInt = 4
+    rounds: PositiveInt = 2
     width: PositiveInt = 32
     size: PositiveInt = 32
     strength: NonNegativeFloat = 0.8
@@ -46,7 +46,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
     weight_decay: NonNegativeFloat = 0.05
 
     upscale = False
-    usual_steps = 900
+    usual_steps = 1500
 
     @property
     def image_size(self) -> int:
@@ -76,7 +76,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
             for number, share in enumerate(np.linspace(_FIRST_SHARE, _LAST_SHARE, self.rounds), 1):
                 self._learn(trainer, data, beliefs, share, f"round {number} epoch")
                 own = self._probabilities(images)
-                beliefs = (own + _diffuse(graph, own)) / 2
+                beliefs = (own + taught) / 2
                 self.agreement_ = float((own.argmax(axis=1) == taught.argmax(axis=1)).mean())
                 if self.agreement_ < _LEAST_AGREEMENT:
                     break

@@ -1,7 +1,5 @@
 """A small convolutional network for images of about 32 pixels."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -29,8 +27,8 @@ class ConvNet(nn.Module):
             layers += [
                 layer for _ in range(repeats) for layer in _block(scale * width, scale * width)
             ]
-        self.body: Any = nn.Sequential(*layers)
-        self.body.to(memory_format=torch.channels_last)
+        self.body = nn.Sequential(*layers)
+        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         with torch.no_grad():
             last_sides = self.body.eval()(torch.zeros(1, channels, *sides)).shape[2:]
         self.register_buffer("pooling", pooling_weights(*last_sides, 2).clone())
