@@ -10,6 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
+from ..linear import reduce
 from ..neural.autoencoder import Share
 from ..neural.dense import DenseNetwork
 from ..neural.device import to_tensor
@@ -36,22 +37,27 @@ class DEC(Trained, Partitioner):
 
     The training settings are the pretraining's. Sharpening takes at most `refine_share` as many
     steps, and stops once an epoch changes under `tol` of the labels. Its targets come from the
-    clean points, and must be predicted from noisy ones.
+    clean points, and must be predicted from noisy ones (`refine_noise` is the deviation, as a
+    share of a point's length). Wider features are first cut to `n_components` principal
+    components.
     """
 
     code_size: PositiveInt = 10
-    dropout: Share = 0.2
+    n_components: PositiveInt | None = 100
+    dropout: Share = 0.05
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.1
-    refine_share: PositiveFloat = 0.5
-    refine_noise: NonNegativeFloat = 1.0
+    refine_share: PositiveFloat = 0.7
+    refine_noise: NonNegativeFloat = 0.1
     reconstruction_weight: NonNegativeFloat = 0.0
     tol: NonNegativeFloat = 0.001
 
-    usual_steps = 4000
+    usual_steps = 3500
+    fewest_steps = 2000
     budgets = {"quick": QUICK, "paper": {"steps": 100_000}}
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
+        features = reduce(features, self.n_components)
         with self.fitting():
             data = to_tensor(np.asarray(features, np.float32), self.device_)
             sample = torch.randperm(len(data))[:_KMEANS_SAMPLE]
@@ -91,7 +97,7 @@ class DEC(Trained, Partitioner):
 
         def loss(indices: Tensor) -> Tensor:
             x, p = data.index_select(0, indices), targets[indices]
-            code = network.encode(x, self.refine_noise, self.dropout)
+            code = network.encode(x, self.refine_noise * x.shape[1] ** 0.5, self.dropout)
             q = soft_assignments(code, network.centres)
             divergence = (p * (p / q).log()).sum(dim=1).mean()
             if not self.reconstruction_weight:

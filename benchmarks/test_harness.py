@@ -1,0 +1,102 @@
+import subprocess
+import sys
+import tempfile
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from commands import COMMAND, peak_megabytes
+
+TRIVIAL = ("run", "--clusterers", "trivial:FirstColumn", "--encoders")
+
+
+@pytest.mark.parametrize("count", [2000, 20_000])
+def test_overhead_of_a_run(race, tmp_path, count):
+    command = (*TRIVIAL, "trivial:Noise[variant=0|1|2|3]", "--seeds", count // 4, "--out", tmp_path)
+    peak = race.ours(lambda: peak_megabytes(*command), rounds=1)
+    quality = f"{1000 * race.seconds / count:.1f} ms a run, {peak:.0f} MB"
+    race.record(f"{count:,} trivial runs", "20 ms a run", 0.02 * count, 1, quality)
+    assert (pd.read_csv(tmp_path / "runs.csv").status == "ok").sum() == count
+
+
+def test_memory_does_not_grow_with_finished_features(race, tmp_path):
+    command = (*TRIVIAL, "trivial:Noise[width=2000]", "--seeds")  # 14 MB a run
+    seconds, few = race.peer(
+        lambda: peak_megabytes(*command, 12, "--out", tempfile.mkdtemp(dir=tmp_path))
+    )
+    many = race.ours(lambda: peak_megabytes(*command, 120, "--out", tmp_path / "many"), rounds=1)
+    race.record(
+        "120 runs with 14 MB of features",
+        "10 times 12 runs",
+        10 * seconds,
+        1,
+        f"{many:.0f} MB against {few:.0f} MB",
+    )
+    assert many < few + 100
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("finished")
+    peak_megabytes("run", "--budget", "quick", "--out", out)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("command", "target"),
+    [("--help", 4), ("list", 4), ("report {}", 1), ("run --budget quick --out {}", 1)],
+)
+def test_start_up(race, finished, command, target):
+    def call(*words):
+        subprocess.run(words, check=True, capture_output=True)
+
+    race.ours(lambda: call(COMMAND, *command.format(finished).split()), rounds=5)
+    seconds, _ = race.peer(lambda: call(sys.executable, "-c", "import torch"))
+    work = "a finished `run` again" if command.startswith("run") else f"`{command.split()[0]}`"
+    race.record(work, "`import torch`", seconds, target)
+
+
+def test_sharing_branches(race, load, tmp_path):
+    def run(encoders):
+        options = (
+            "--datasets",
+            "mnist",
+            "--seeds",
+            2,
+            "--budget",
+            "quick",
+            "--out",
+            tmp_path / encoders,
+        )
+        return peak_megabytes("run", "--encoders", encoders, *options)
+
+    peak = race.ours(lambda: run("bae,cae,aae"), rounds=1)
+    race.record(
+        "`bae,cae,aae`", "`bae` alone", race.peer(lambda: run("bae"))[0], 1 / 1.1, f"{peak:.0f} MB"
+    )
+    together, alone = (pd.read_csv(tmp_path / name / "runs.csv") for name in ("bae,cae,aae", "bae"))
+    assert together.acc[:2].tolist() == alone.acc.tolist()
+
+
+def test_sorting_100000_files(race, load, tmp_path):
+    images = load("cifar10").images
+    for index in range(100_000):
+        folder = tmp_path / "photos" / str(index // 1000)
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(images[index % 60_000][:, :: 1 if index < 60_000 else -1]).save(
+            folder / f"{index}.jpg"
+        )
+    command = (
+        "cluster",
+        tmp_path / "photos",
+        "--n-clusters",
+        10,
+        "--recipe",
+        "scratch",
+        "--out",
+        tmp_path / "out",
+    )
+    peak = race.ours(lambda: peak_megabytes(*command), rounds=1)
+    race.record("`cluster`, 100,000 files of 32 px, scratch", "5 minutes", 300, 1, f"{peak:.0f} MB")
+    assert len(pd.read_csv(tmp_path / "out/assignments.csv")) == 100_000 and peak < 2000
