@@ -3,7 +3,7 @@ PYTHON ?= python3
 EXTRAS ?= cpu
 BIN := .venv/bin
 
-.PHONY: run test lint bench docs
+.PHONY: run test lint bench bench-clustpy docs
 
 run: .venv/base
 	$(BIN)/clusterbench run
@@ -17,8 +17,13 @@ lint: .venv/development
 	$(BIN)/mypy
 
 bench: .venv/development
-	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
 	$(BIN)/pytest benchmarks
+
+# ClustPy needs torchvision, which chooses its own torch, so it gets an environment to itself.
+bench-clustpy:
+	$(PYTHON) -m venv .venv-clustpy
+	.venv-clustpy/bin/pip install -q -e ".[$(EXTRAS),test]" clustpy
+	.venv-clustpy/bin/pytest benchmarks -k test_dec
 
 docs: .venv/base
 	$(BIN)/python docs/write_methods.py

@@ -4,9 +4,8 @@ import tempfile
 
 import pandas as pd
 import pytest
-from PIL import Image
-
 from commands import COMMAND, peak_megabytes
+from PIL import Image
 
 TRIVIAL = ("run", "--clusterers", "trivial:FirstColumn", "--encoders")
 

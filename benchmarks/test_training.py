@@ -79,7 +79,7 @@ def test_dense_networks_against_the_matrix_product_rate(race, load, name, precis
 
 
 def test_dec(race, load):
-    deep = pytest.importorskip("clustpy.deep", reason="needs the bench extra")
+    deep = pytest.importorskip("clustpy.deep", reason="see `make bench-clustpy`")
     data = load("mnist")
     points, true = clusterbench.flatten(data.images[data.is_test]), data.labels[data.is_test]
     dec = clusterbench.make_clusterer("dec", n_clusters=10, random_state=7)

@@ -6,7 +6,6 @@ import numpy as np
 
 from . import contract, parts
 from . import spec as specs
-from .data.convert import as_images
 from .description import describe
 from .estimators import Encoder
 from .methods import Images, Node, Resolver, single_stage
@@ -68,10 +67,10 @@ class Assembly(Encoder):
 
     def fit_transform(self, images: np.ndarray, y: None = None) -> np.ndarray:
         self.steps_: dict[str, Any] = {}
-        return self._result(self.node, as_images(images), {}, fitting=True)
+        return self._result(self.node, images, {}, fitting=True)
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        return self._result(self.node, as_images(images), {}, fitting=False)
+        return self._result(self.node, images, {}, fitting=False)
 
     def _result(
         self, node: Node | Images, images: np.ndarray, done: dict[str, Any], fitting: bool

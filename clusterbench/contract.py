@@ -34,8 +34,7 @@ def fit_transform(estimator: Any, inputs: list[Any]) -> np.ndarray:
     if hasattr(estimator, "fit_transform"):
         return _features(estimator.fit_transform(arguments(estimator, inputs)), inputs)
     estimator.fit(arguments(estimator, inputs))
-    is_clustering = [data.ndim == 1 for data in inputs]
-    return transform(estimator, [None if hide else x for x, hide in zip(inputs, is_clustering)])
+    return transform(estimator, inputs)
 
 
 def transform(estimator: Any, inputs: list[Any]) -> np.ndarray:

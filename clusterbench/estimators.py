@@ -42,6 +42,12 @@ class Encoder(Method):
     def transform(self, images: Any) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} must define transform()")
 
+    def fit_transform(self, images: Any, y: None = None) -> np.ndarray:
+        self.fit(images)
+        if self.inputs:  # `transform` never receives a clustering, since unseen images have none
+            images = [None if data.ndim == 1 else data for data in images]
+        return self.transform(images)
+
 
 class Clusterer(Method):
     """Turns float32 features, (n, d), into n whole numbers; -1 means noise."""

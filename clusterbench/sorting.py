@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import resize, sample_indices
 from .data.listing import OUTPUT_MARKER
-from .data.source import with_params
+from .data.source import without_labels
 from .errors import InputError, unknown
 from .experiment import build_experiment
 from .files import atomic, write_text
@@ -43,7 +43,7 @@ def choose_recipe(
 
 def sort_images(images: str, links: bool, quiet: bool, **settings: Any) -> Iterator[str]:
     """Writes into `out`, and yields what to tell the user."""
-    datasets = [with_params(images, "labels=false")]
+    datasets = [without_labels(images)]
     # A single run has nothing to share the processor with.
     experiment = build_experiment(datasets=datasets, protocol="all", jobs=1, **settings)
     experiment.command = ""

@@ -80,9 +80,10 @@ def split_entries(text: str) -> list[str]:
     return [entry for entry in entries if entry]
 
 
-def with_params(text: str, more: str) -> str:
+def without_labels(text: str) -> str:
+    """The spec of the same images, unlabelled. A path wins over a data set of the same name."""
     name, settings = _separate(text)
-    return f"{name}[{settings},{more}]"
+    return f"{os.path.join('.', name) if os.path.exists(name) else name}[{settings},labels=false]"
 
 
 def _exists(name: str) -> bool:
@@ -101,12 +102,14 @@ def _source(name: str, params: dict[str, Any], finder: parts.Finder, data_dir: P
     own = {key: params[key] for key in params if key not in common}
     origin: Path | parts.Part
     path = Path(name).expanduser()
-    if not path.exists() and (data_dir / path).exists():
+    named = finder.registry.offers["dataset"]
+    if not path.exists() and name.lower() not in named and (data_dir / path).exists():
         path = data_dir / path
-    if name in finder.registry.offers["dataset"]:
+    if name in named:
         origin = finder.named("dataset", spec.Stage(name, own))
     elif path.exists():
         origin, name = Path(os.path.abspath(path)), Path(name).as_posix()
+        name = f"./{name}" if name in named else name
         if own:
             raise unknown("data set parameter", next(iter(own)), Options.model_fields)
     elif ":" not in name and (path.suffix or os.sep in name):

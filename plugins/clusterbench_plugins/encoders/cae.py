@@ -1,16 +1,20 @@
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..linear import principal_components
 from ..neural.autoencoder import Autoencoder
 from ..neural.batch_last import convolve, max_pool, upsample_and_convolve
 from ..neural.noise import gaussian
 from ..neural.trained import QUICK
+
+_SAMPLE, _MOST_COMPONENTS = 10_000, 512
 
 
 class ConvNetwork(nn.Module):
@@ -50,7 +54,9 @@ class ConvNetwork(nn.Module):
 class CAE(Autoencoder):
     """The convolutional autoencoder of Chen and Huang (2019).
 
-    `code_noise` is relative to each code filter's own spread, and makes the codes smooth.
+    `code_noise` is relative to each code filter's own spread, and makes the codes smooth. They are
+    scaled to unit length, with about `whitening_rank` components counting alike; `none` leaves
+    them as the network gives them.
     """
 
     batch_size: PositiveInt = 64
@@ -58,8 +64,10 @@ class CAE(Autoencoder):
     filters: PositiveInt = 16
     code_filters: PositiveInt = 2
     code_noise: NonNegativeFloat = 0.7
+    whitening_rank: NonNegativeInt | None = 9
 
-    usual_steps = fewest_steps = 600
+    usual_steps = 2000
+    fewest_steps = 600
     budgets = {
         "quick": QUICK,
         "paper": {"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.005},
@@ -67,6 +75,20 @@ class CAE(Autoencoder):
 
     def build(self, sample: Tensor) -> nn.Module:
         return ConvNetwork(sample.shape[1], self.filters, self.code_filters)
+
+    def fit(self, images: np.ndarray, y: None = None) -> Self:
+        super().fit(images)
+        codes = super().transform(images[:: len(images) // _SAMPLE + 1])
+        self.components_ = principal_components(codes, _MOST_COMPONENTS)
+        return self
+
+    def transform(self, images: np.ndarray) -> np.ndarray:
+        codes = super().transform(images)
+        if self.whitening_rank is None:
+            return codes
+        return (
+            self.components_.softly_whitened(codes, self.whitening_rank) @ self.components_.axes.T
+        )
 
     def loss(self, x: Tensor) -> Tensor:
         x = x.permute(1, 2, 3, 0).contiguous()

@@ -59,10 +59,11 @@ class Pretrained(clusterbench.Encoder):
             raise clusterbench.InputError(f"{self.model} has no safetensors weights")
 
     def _folder(self) -> Path:
-        import huggingface_hub
+        import huggingface_hub.utils
 
         if (folder := Path(self.model).expanduser()).is_dir():
             return folder
+        huggingface_hub.utils.disable_progress_bars()  # they appear even when nothing is missing
         try:
             return Path(
                 huggingface_hub.snapshot_download(
