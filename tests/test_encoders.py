@@ -39,7 +39,7 @@ def test_the_cae_has_table_1s_parameter_counts():
 @pytest.mark.parametrize("shape", [(1, 28, 28), (3, 13, 22)])
 def test_the_cae_computes_what_torchs_own_layers_do(shape):
     torch.manual_seed(0)
-    network, x = ConvNetwork(shape[0], 16, 2).double(), torch.rand(5, *shape).double()
+    network, x = ConvNetwork(shape[0], 16, 2).double().eval(), torch.rand(5, *shape).double()
     x[:, :, :6] = 0.5  # flat regions make pooling choose between equals
     plain = x
     for layer in network.layers[:2]:
@@ -54,6 +54,12 @@ def test_the_cae_computes_what_torchs_own_layers_do(shape):
         torch.autograd.grad((y - x).square().sum(), network.parameters()) for y in (ours, plain)
     )
     torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_caes_two_filters_stay_alive(digits, seed):
+    cae = make_encoder("cae", epochs=15, whitening_rank=None, random_state=seed)
+    assert cae.fit_transform(digits.images).reshape(600, 2, -1).std(axis=0).max(axis=1).min() > 0
 
 
 def test_the_dense_networks_have_the_papers_widths():
@@ -83,7 +89,8 @@ def test_the_loss_falls_and_the_codes_hold_the_classes(digits, name):
     encoder = make_encoder(name, "quick", epochs=20, batch_size=64, random_state=0).fit(
         digits.images
     )
-    assert encoder.loss_curve_[-1] < 0.9 * encoder.loss_curve_[0]
+    (trained,) = getattr(encoder, "steps_", {name: encoder}).values()
+    assert trained.loss_curve_[-1] < 0.9 * trained.loss_curve_[0]
     assert kmeans_accuracy(encoder.transform(digits.images), digits.labels) > 0.3
 
 
@@ -100,7 +107,7 @@ def test_the_aaes_codes_move_toward_the_prior(digits):
 
 def test_sparse_codes_are_sparse(digits):
     codes = (
-        make_encoder("sparse-ae", steps=100, random_state=0)
+        make_encoder("sparse-ae", steps=300, random_state=0)
         .fit(digits.images)
         .transform(digits.images)
     )
@@ -181,7 +188,9 @@ def test_pca_matches_scikit_learn(side):
 def test_scattering_sees_direction_but_hardly_position():
     stripes = (127 + 127 * np.sin(np.arange(32) * 1.2)).astype("u1") * np.ones((32, 1), "u1")
     images = np.stack([stripes, np.roll(stripes, 2, axis=1), stripes.T])[..., None]
-    plain, shifted, turned = make_encoder("scatter").fit_transform(images)
+    plain, shifted, turned = (
+        make_encoder("scatter").fit(blob_images(9, (32, 32, 1))[0]).transform(images)
+    )
     assert np.linalg.norm(plain - shifted) < np.linalg.norm(plain - turned) / 3
 
 

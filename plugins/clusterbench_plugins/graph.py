@@ -1,5 +1,6 @@
 """The one neighbour search and the one spectral step."""
 
+import contextlib
 import warnings
 from typing import Any
 
@@ -8,12 +9,20 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import ThreadpoolController
 
 from .linear import unit_rows
 
 SEARCH_SIZE = 8000
 _CELLS_SEARCHED = 16
 _LARGEST_DENSE_PROBLEM = 400
+_THREAD_POOLS = ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """For many small products. numpy, SciPy and scikit-learn each keep threads that spin while
+    they wait, and on few cores those starve whichever library has the next turn."""
+    return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
 def nearest(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +103,8 @@ def top_eigenvectors(affinity: Any, count: int, seed: int | None) -> np.ndarray:
     else:
         operator = linalg.LinearOperator((size, size), multiply, dtype=float)
         start, width = np.random.default_rng(seed).normal(size=size), min(size, 2 * wanted + 20)
-        found = linalg.eigsh(operator, wanted, which="LA", v0=start, ncv=width, tol=1e-5)[1]
+        with one_blas_thread() if sparse.issparse(affinity) else contextlib.nullcontext():
+            found = linalg.eigsh(operator, wanted, which="LA", v0=start, ncv=width, tol=1e-4)[1]
     return np.hstack([known, found[:, ::-1]])
 
 
@@ -111,4 +121,5 @@ def _component_vectors(affinity: Any, root: np.ndarray, most: int) -> np.ndarray
 
 def spectral_labels(affinity: Any, n_clusters: int, seed: int | None) -> np.ndarray:
     embedding = unit_rows(top_eigenvectors(affinity, n_clusters, seed))
-    return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(embedding)
+    with one_blas_thread():
+        return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(embedding)

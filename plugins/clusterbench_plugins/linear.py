@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 import clusterbench
 
-_SAMPLE_VALUES = 50_000_000  # more than this adds time but hardly changes the components
-_POWER_ITERATIONS = 3
+_SAMPLE_ROWS, _SAMPLE_VALUES = (
+    20_000,
+    50_000_000,
+)  # more than this adds time but hardly changes the components
 
 
 def unit_rows(x: np.ndarray) -> np.ndarray:
@@ -36,7 +37,7 @@ class Components:
 
 def principal_components(data: np.ndarray, count: int) -> Components:
     """The same for the same data. Images count as their pixels."""
-    most_rows = max(10 * count, _SAMPLE_VALUES // data[0].size)
+    most_rows = max(10 * count, min(_SAMPLE_ROWS, _SAMPLE_VALUES // data[0].size))
     if len(data) > most_rows:
         data = data[np.sort(np.random.RandomState(0).permutation(len(data))[:most_rows])]
     x = clusterbench.flatten(data)
@@ -46,8 +47,9 @@ def principal_components(data: np.ndarray, count: int) -> Components:
     basis = None
     if x.shape[1] > 8 * count + 100:  # much wider than what is wanted: find its subspace first
         basis = np.random.RandomState(0).normal(size=(x.shape[1], count + 20)).astype(np.float32)
-        for _ in range(_POWER_ITERATIONS):
-            basis = linalg.qr(x.T @ (x @ basis), mode="economic", check_finite=False)[0]
+        some = x[:: len(x) // max(4000, 10 * count) + 1]
+        for rows in (some, some, x):  # the first rounds need only point the right way
+            basis = np.linalg.qr(((rows @ basis).T @ rows).T)[0]
         x = x @ basis
     variances, axes = np.linalg.eigh((x.T @ x).astype(np.float64) / len(x))
     axes = axes[:, ::-1][:, :count] if basis is None else basis @ axes[:, ::-1][:, :count]

@@ -9,11 +9,13 @@ import clusterbench
 
 from ..neural.device import Device, pick_device, to_tensor
 from .base import Partitioner
-from .lloyd import Totals, draw, nearest, seed_centres
+from .lloyd import Totals, add_rows, draw, nearest, seed_centres
 
 _SAMPLES_PER_CLUSTER = 30
-_RACE_ROUND = 6  # iterations, after which the worst restarts are dropped
+_MANY_CLUSTERS = 50
+_RACE_ROUND = 10  # iterations, after which the worst restarts are dropped
 _BORDER_SHARE = 0.08
+_MOST_RELOCATIONS, _WORTHWHILE_GAIN = 12, 0.001
 
 
 @dataclass
@@ -21,8 +23,9 @@ class FastKMeans(Partitioner):
     """k-means++ in torch, on a CPU or GPU: all restarts at once, then the winner on all the data.
 
     The restarts race on an importance sample of `sample_size` points, projected to
-    `n_components` dimensions (both grow with the number of clusters); `none` turns either off.
-    The winner is refined on every point in every dimension, until a pass gains under `tol`.
+    `n_components` dimensions (more for large problems); `none` turns either off.
+    The winner tries moving its least useful centres, and is then refined
+    on every point in every dimension, until a pass gains under `tol`.
     """
 
     n_init: PositiveInt = 10
@@ -55,7 +58,11 @@ class FastKMeans(Partitioner):
 
     def _sample(self, points: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
         """Weighted points that stand for all. Far and rare ones are the likeliest to be drawn."""
-        size = max(self.sample_size or len(points), _SAMPLES_PER_CLUSTER * self.n_clusters)
+        size = max(
+            self.sample_size or len(points),
+            len(points) // 20,
+            _SAMPLES_PER_CLUSTER * self.n_clusters,
+        )
         if len(points) <= 1.5 * size:
             return points, torch.ones_like(norms)
         few = points[torch.randint(len(points), (size // 8,), generator=self._generator)]
@@ -72,19 +79,38 @@ class FastKMeans(Partitioner):
         """The best restart's centres, (1, k, d)."""
         k, mean = self.n_clusters, weights @ sample / weights.sum()
         points = self._project(sample - mean)
-        labels, totals = self._race(
-            points, weights, seed_centres(points, weights, k, self.n_init, self._generator)
-        )
-        if k > 1 and len(sample) > 100 * k:
-            # A second race, between copies of the winner that each have one centre moved.
-            centres = totals.centres(points[:1]).repeat(self.n_init, 1, 1)
-            costs = weights * (points - centres[0, labels[0]]).square().sum(dim=1)
-            moved = totals.masses[0].argsort()[torch.arange(self.n_init - 1) % k]
-            centres[torch.arange(1, self.n_init), moved] = points[
-                draw(costs, self.n_init - 1, self._generator)
-            ]
-            labels, _ = self._race(points, weights, centres)
+        # Seeding takes k passes, so with many clusters it reads only a few points for each.
+        few = torch.randperm(len(points), generator=self._generator)[: 6 * k if k > 200 else None]
+        seeds = seed_centres(points[few], weights[few], k, self.n_init, self._generator)
+        labels, totals = self._race(points, weights, seeds)
+        fruitless = 0
+        for _ in range(_MOST_RELOCATIONS if k > 1 else 0):
+            before = totals.explained()[0]
+            centres, inertia = self._relocations(points, weights, totals.centres(points[:1]))
+            labels, totals = self._race(points, weights, centres)
+            fruitless += bool(totals.explained()[0] - before <= _WORTHWHILE_GAIN * inertia)
+            if fruitless == (3 if k < _MANY_CLUSTERS else 1):
+                break
         return Totals(sample, weights, labels, k).centres(mean)
+
+    def _relocations(
+        self, points: Tensor, weights: Tensor, centres: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The centres, and copies in which the least useful have moved into the loosest clusters:
+        the kind of mistake that Lloyd's iterations cannot undo. Also their present inertia."""
+        k = self.n_clusters
+        (labels,), (scores,), (margins,) = nearest(points, centres, with_margins=True)
+        costs = weights * (scores + points.square().sum(dim=1)).clamp_(min=0)
+        uses, errors = (add_rows(costs.new_zeros(k), labels, x) for x in (weights * margins, costs))
+        chances = costs * (errors / errors.max().clamp(min=1e-30))[labels].square()
+        copies, each = min(k, max(1, min(9, 300 // k))), k // 100 + 1
+        centres = centres.repeat(copies + 1, 1, 1)
+        # Dealt out in turn: two centres that share one cluster must not both leave it.
+        spare = uses.argsort()[: 2 * copies * each]
+        for number, copy in enumerate(centres[1:]):
+            moved = spare[number :: max(2, copies)][:each]
+            copy[moved] = points[draw(chances, len(moved), self._generator)]
+        return centres, costs.sum()
 
     def _project(self, centred: Tensor) -> Tensor:
         width = max(self.n_components or centred.shape[1], min(2 * self.n_clusters, 128))
@@ -99,7 +125,7 @@ class FastKMeans(Partitioner):
         labels = nearest(points, centres)[0]
         totals = Totals(points, weights, labels, self.n_clusters)
         # With many clusters, restarts keep their order from the start; with few, they overtake.
-        round_length = _RACE_ROUND if self.n_clusters < 50 else 2
+        round_length = _RACE_ROUND if self.n_clusters < _MANY_CLUSTERS else 2
         for iteration in range(1, self.max_iter):
             centres = totals.centres(centres)
             labels, old = nearest(points, centres)[0], labels

@@ -22,6 +22,7 @@ class Spectral(Partitioner):
     search_size: PositiveInt | None = graph.SEARCH_SIZE
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
-        points = reduce(features, self.n_components)
+        with graph.one_blas_thread():
+            points = reduce(features, self.n_components)
         affinity = graph.neighbor_graph(points, self.n_neighbors, self.search_size)
         return graph.spectral_labels(affinity, self.n_clusters, self.random_state)

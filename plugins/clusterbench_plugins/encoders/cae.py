@@ -17,6 +17,19 @@ from ..neural.trained import QUICK
 _SAMPLE, _MOST_COMPONENTS = 10_000, 512
 
 
+class _RevivingReLU(torch.autograd.Function):
+    """ReLU, but a unit that is off still hears when it is wanted on, so no filter dies for good."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.is_on = x > 0
+        return x.relu()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return torch.where(ctx.is_on, gradient, gradient.clamp(max=0))
+
+
 class ConvNetwork(nn.Module):
     """Table 1 of the paper. The shapes are MNIST's, with the batch last."""
 
@@ -26,7 +39,7 @@ class ConvNetwork(nn.Module):
         super().__init__()
         widths = [channels, filters, code_filters, code_filters, filters, channels]
         self.layers = nn.ModuleList(nn.Conv2d(a, b, 3, padding=1) for a, b in pairwise(widths))
-        # With so few filters, one that starts below ReLU's threshold would never recover.
+        # With so few filters, each must start above ReLU's threshold.
         with torch.no_grad():
             self.layers[1].bias.fill_(0.3)
             self.layers[2].bias.fill_(0.3)
@@ -35,13 +48,18 @@ class ConvNetwork(nn.Module):
     def encode(self, x: Tensor) -> Tensor:
         # The bias and ReLU give the same values after pooling as before, for a quarter of the work.
         x = self._biased(0, max_pool(convolve(x, self._kernel(0)))).relu_()  # (16, 14, 14, n)
-        return self._biased(1, max_pool(convolve(x, self._kernel(1)))).relu_()  # (2, 7, 7, n)
+        return self._narrow_relu(
+            self._biased(1, max_pool(convolve(x, self._kernel(1))))
+        )  # (2, 7, 7, n)
 
     def decode(self, code: Tensor, like: Tensor) -> Tensor:
-        x = self._biased(2, convolve(code, self._kernel(2))).relu_()  # (2, 7, 7, n)
+        x = self._narrow_relu(self._biased(2, convolve(code, self._kernel(2))))  # (2, 7, 7, n)
         x = self._biased(3, upsample_and_convolve(x, self._kernel(3))).relu_()  # (16, 14, 14, n)
         x = self._biased(4, upsample_and_convolve(x, self._kernel(4)))  # (1, 28, 28, n), logits
         return x[:, : like.shape[1], : like.shape[2]].float()
+
+    def _narrow_relu(self, x: Tensor) -> Tensor:
+        return _RevivingReLU.apply(x) if self.training else x.relu()
 
     def _kernel(self, layer: int) -> Tensor:
         return self.layers[layer].weight

@@ -14,7 +14,7 @@ class SparseAE(DenseAutoencoder):
 
     code_size: PositiveInt = 100
     activity: Annotated[float, Field(gt=0, lt=1)] = 0.1
-    sparsity_weight: NonNegativeFloat = 0.1
+    sparsity_weight: NonNegativeFloat = 0.5
     learning_rate: PositiveFloat = 1e-3
 
     def build(self, sample: Tensor) -> nn.Module:
