@@ -5,13 +5,13 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .coordinator import Coordinator
 from .data.source import find_sources
 from .errors import InputError
 from .experiment import build_experiment, default_data_dir
 from .parts import Finder
 from .registry import Registry
 from .results import Results, load_results
-from .session import Session
 
 if TYPE_CHECKING:
     from .data.prepare import Prepared
@@ -31,8 +31,8 @@ def run(
     file = Path(experiment) if experiment else None
     command = shlex.join(["clusterbench", "run", *([str(file)] if file else [])])
     built = build_experiment(file, command, **settings)
-    with Session(built, quiet) as session:
-        session.execute(session.plan())
+    with Coordinator(built, quiet) as coordinator:
+        coordinator.execute(coordinator.plan())
     results = load_results(built.out)
     results.report()
     return results

@@ -8,7 +8,7 @@ from typing import Any
 
 from .cache import Cache
 from .data.dataset import signature
-from .data.source import DataSource
+from .data.source import DEFAULT_SIZE, DataSource
 from .errors import InputError
 from .execution.tasks import Outcome, Task
 from .experiment import Experiment
@@ -38,6 +38,10 @@ class Loader:
 
     def load(self, source: DataSource, wanted: Images) -> dict[str, Any]:
         """What `cache_dataset` says about this data set at this size."""
+        if wanted.size and not source.options.size:
+            plain = self.load(source, Images())
+            if _already_suits(plain["shape"][:2], wanted.size, wanted.upscale):
+                return plain
         if (source.name, wanted) not in self._loaded:
             info = self.cache.meta(self._key(source, wanted))
             if not (
@@ -87,3 +91,9 @@ class Loader:
             raise LoadFailed(outcome)
         self.cache.write_meta(self._key(source, wanted), outcome.value)
         return outcome.value
+
+
+def _already_suits(sides: list[int], size: int, upscale: bool) -> bool:
+    """Whether images read at their own size are what reading them at `size` would give."""
+    may_be_shrunk = sides == [DEFAULT_SIZE, DEFAULT_SIZE]
+    return sides == [size, size] or (not upscale and max(sides) < size and not may_be_shrunk)

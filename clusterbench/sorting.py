@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import resize, sample_indices
+from .coordinator import Coordinator
 from .data.listing import OUTPUT_MARKER
 from .data.source import without_labels
 from .errors import InputError, unknown
@@ -19,7 +20,6 @@ from .pictures import contact_sheet, encode
 from .registry import Registry
 from .report.csv_files import write_csv
 from .report.document import chosen_counts
-from .session import Session
 
 _RECIPES = ("pretrained", "scratch")
 _SHEET_IMAGES, _SHEET_COLUMNS, _TILE = 120, 12, 80
@@ -47,19 +47,19 @@ def sort_images(images: str, links: bool, quiet: bool, **settings: Any) -> Itera
     # A single run has nothing to share the processor with.
     experiment = build_experiment(datasets=datasets, protocol="all", jobs=1, **settings)
     experiment.command = ""
-    with Session(experiment, quiet) as session:
-        planned, *others = session.plan()
+    with Coordinator(experiment, quiet) as coordinator:
+        planned, *others = coordinator.plan()
         if others:
             raise InputError("a sweep needs `clusterbench run`: give a single method here")
         if links and planned.data and "paths" not in planned.data["arrays"]:
             raise InputError("--links needs image files, not arrays")
         _require_apart(planned.data.get("sources", []), experiment.out)
-        session.execute([planned])
-        run = session.store.run(planned.id)
+        coordinator.execute([planned])
+        run = coordinator.store.run(planned.id)
         if run is None or run.status != "ok":
             raise SortingFailed(run.error if run else "the result could not be read back")
-        labels, cache = session.store.labels(run), session.cache
-        pixels = cache.read(session.loader.verify(planned.data["images"]["test"]))
+        labels, cache = coordinator.store.labels(run), coordinator.cache
+        pixels = cache.read(coordinator.loader.verify(planned.data["images"]["test"]))
         arrays = {kind: cache.read(name) for kind, name in planned.data["arrays"].items()}
     paths = [os.fsdecode(path) for path in arrays["paths"]] if "paths" in arrays else None
     _write(

@@ -9,6 +9,7 @@ import tifffile
 from helpers import blob_images, runs
 from PIL import Image
 
+import clusterbench
 from clusterbench import InputError, load_dataset
 
 RAMP = np.linspace(0, 255, 256).reshape(16, 16).astype(np.uint8)
@@ -297,3 +298,11 @@ def test_an_empty_folder_exits_2(cli):
         "nothing: there are no images"
         in cli("run", "--datasets", "nothing", "--encoders", "raw", status=2).stderr
     )
+
+
+def test_an_encoder_that_asks_for_a_size_gets_it_from_the_originals(project):
+    checks = np.indices((200, 200)).sum(axis=0) % 2 * 255
+    for name, image in (("a/1.png", checks), ("b/1.png", 255 - checks)):  # both grey when shrunk
+        save(f"set/{name}", image.astype("u1"))
+    results = clusterbench.run(datasets="set", encoders="raw[size=200]", clusterers="ward", seeds=1)
+    assert results.frame.acc.item() == 1 and not results.runs[0].flags

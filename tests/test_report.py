@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from clusterbench import InputError, load_results
+from clusterbench.metrics import score
 
 SCORES = {
     ("d", "top"): [0.90, 0.92, 0.91],
@@ -196,3 +197,12 @@ def test_the_page_works_in_a_browser_after_the_cache_and_data_are_gone(cli):
     ).stdout
     good, bad = '"cae[steps=200]/kmeans"', '"toys:Noisy[noise=9]/kmeans"'
     assert f"<title>[[{good},{bad}],[{bad},{good}],true,[{','.join(['true'] * 6)}]]</title>" in dom
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    results = load_results(Path(__file__).with_name("format-1"))
+    results.report("csv,html", tmp_path)
+    assert results.frame.status.tolist() == ["ok", "ok", "failed", "failed"] and not results.damaged
+    true = results.stores[0].dataset_arrays(results.runs[0].data)["labels"]
+    assert score(true, results.labels(results.runs[0])) == pytest.approx(results.runs[0].scores)
+    assert 'class="reconstructions"' in (tmp_path / "report.html").read_text()

@@ -9,7 +9,7 @@ from ..text import printable
 from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from ..coordinator import Coordinator
 
 
 def run(
@@ -78,26 +78,26 @@ reproduce.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 
 
 def _run(command: str, file: Path | None, dry_run: bool, quiet: bool, **settings: Any) -> None:
+    from ..coordinator import Coordinator
     from ..experiment import build_experiment
     from ..results import load_results
-    from ..session import Session
 
     experiment = build_experiment(file, command, **settings)
-    with Session(experiment, quiet) as session:
+    with Coordinator(experiment, quiet) as coordinator:
         if dry_run:
-            return _list_missing(session)
-        session.execute(session.plan())
+            return _list_missing(coordinator)
+        coordinator.execute(coordinator.plan())
     print(load_results(experiment.out).report())
     print(printable(f"Written to {experiment.out / 'report.md'}"))
-    raise typer.Exit(0 if session.all_done else 1)
+    raise typer.Exit(0 if coordinator.all_done else 1)
 
 
-def _list_missing(session: "Session") -> None:
+def _list_missing(coordinator: "Coordinator") -> None:
     from ..execution.runner import missing_steps
 
-    runs = session.plan()
-    todo = session.unfinished(runs)
-    steps = missing_steps([run.step for run in todo if run.step], session.cache)
+    runs = coordinator.plan()
+    todo = coordinator.unfinished(runs)
+    steps = missing_steps([run.step for run in todo if run.step], coordinator.cache)
     for step in steps:
         print(printable(step.label))
     print(f"{len(todo)} of {len(runs)} runs to do, in {len(steps)} steps")

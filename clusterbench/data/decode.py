@@ -15,9 +15,9 @@ from ..errors import InputError
 from ..journal import report_progress
 from . import imagefile
 from .convert import deep_scale, to_uint8
+from .source import DEFAULT_SIZE
 
 LARGEST_KEPT_SIZE = 128
-DEFAULT_SIZE = 64
 _WORTH_PROCESSES = 5000  # files; below this, starting processes costs more than the GIL does
 
 

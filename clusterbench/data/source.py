@@ -12,6 +12,8 @@ from .. import parts, spec
 from ..errors import InputError, unknown
 from .dataset import Dataset
 
+DEFAULT_SIZE = 64  # for image files that are large, or differ in size
+
 
 class Options(pydantic.BaseModel, frozen=True):
     """The parameters that every data set takes."""

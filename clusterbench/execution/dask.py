@@ -14,7 +14,7 @@ from ..cache import Cache
 from ..errors import InputError
 from ..files import atomic
 from ..parts import Part
-from . import dask_session
+from . import dask_worker
 from .tasks import OnProgress, Outcome, Slot, Task, WorkerLost
 
 _CONNECT_SECONDS = 5
@@ -89,7 +89,7 @@ class DaskSlot:
         self.client, self.address, self.cache = client, address, cache
         self.token = f"clusterbench-{uuid.uuid4().hex}"
         self.lease = client.submit(
-            dask_session.open_session, self.token, key=f"lease-{self.token}", workers=[address]
+            dask_worker.open_slot, self.token, key=f"lease-{self.token}", workers=[address]
         )
         self._has: set[str] = set()
 
@@ -97,7 +97,7 @@ class DaskSlot:
         for name in Cache.file_names(set(task.reads) - self._has):
             self._send(name)
         self._has.update(task.reads)
-        outcome: Outcome = self._call(dask_session.perform, task)
+        outcome: Outcome = self._call(dask_worker.perform, task)
         written = outcome.value or []
         for name in Cache.file_names(written):
             self._fetch(name)
@@ -122,13 +122,13 @@ class DaskSlot:
 
     def _send(self, name: str) -> None:
         with (self.cache.root / name).open("rb") as file:
-            while chunk := file.read(dask_session.CHUNK_BYTES):
-                self._call(dask_session.write_chunk, name, file.tell() - len(chunk), chunk)
+            while chunk := file.read(dask_worker.CHUNK_BYTES):
+                self._call(dask_worker.write_chunk, name, file.tell() - len(chunk), chunk)
 
     def _fetch(self, name: str) -> None:
         with atomic(self.cache.root / name) as file:
-            for offset in itertools.count(0, dask_session.CHUNK_BYTES):
-                chunk = self._call(dask_session.read_chunk, name, offset)
+            for offset in itertools.count(0, dask_worker.CHUNK_BYTES):
+                chunk = self._call(dask_worker.read_chunk, name, offset)
                 file.write(chunk)
-                if len(chunk) < dask_session.CHUNK_BYTES:
+                if len(chunk) < dask_worker.CHUNK_BYTES:
                     return

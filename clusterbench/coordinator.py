@@ -27,7 +27,7 @@ from .report.scoring import metric_names
 from .store import Store
 
 
-class Session(contextlib.AbstractContextManager["Session"]):
+class Coordinator(contextlib.AbstractContextManager["Coordinator"]):
     def __init__(self, experiment: Experiment, quiet: bool = False) -> None:
         self.experiment = experiment
         if experiment.out.is_file():

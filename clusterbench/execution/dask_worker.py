@@ -12,15 +12,15 @@ from .process import LocalSlot
 from .tasks import Outcome, Task
 
 CHUNK_BYTES = 8 << 20
-_sessions: dict[tuple[str, str], LocalSlot] = {}
+_slots: dict[tuple[str, str], LocalSlot] = {}
 
 
-def open_session(token: str) -> None:
-    """Runs as the task `lease-TOKEN`. The session lasts while the client holds its result."""
+def open_slot(token: str) -> None:
+    """Runs as the task `lease-TOKEN`. The slot lasts while the client holds its result."""
     worker = get_worker()
     root = Path(worker.local_directory, token)
     root.mkdir(parents=True, exist_ok=True)
-    _sessions[worker.address, token] = LocalSlot(root, worker.state.nthreads)
+    _slots[worker.address, token] = LocalSlot(root, worker.state.nthreads)
     threading.Thread(target=_close_when_released, args=(worker, token), daemon=True).start()
 
 
@@ -28,13 +28,13 @@ def _close_when_released(worker: Any, token: str) -> None:
     # The scheduler releases a client's results when it disconnects, even by kill -9.
     while f"lease-{token}" in worker.state.tasks:
         time.sleep(0.2)
-    slot = _sessions.pop((worker.address, token))
+    slot = _slots.pop((worker.address, token))
     slot.close()
     shutil.rmtree(slot.cache_root, ignore_errors=True)
 
 
 def _slot(token: str) -> LocalSlot:
-    return _sessions[get_worker().address, token]
+    return _slots[get_worker().address, token]
 
 
 def perform(token: str, task: Task) -> Outcome:
