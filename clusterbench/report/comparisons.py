@@ -30,7 +30,7 @@ def against_baseline(analysis: Analysis) -> Iterator[Block]:
     yield Table(["Method", "Data set", "Metric", *_TEST_HEADER], rows)
 
 
-def _test(ranking: Ranking, index: int, sign: int) -> list[Entry]:
+def _test(ranking: Ranking, index: int, sign: int, p_holm: float | None = None) -> list[Entry]:
     tests = ranking.tests
     difference = sign * tests.mean_diff[index]
     entries = [Entry(f"{difference:+.3f}", value=difference)]
@@ -39,9 +39,8 @@ def _test(ranking: Ranking, index: int, sign: int) -> list[Entry]:
     low, high = sorted([sign * tests.ci_low[index], sign * tests.ci_high[index]])
     effect = sign * tests.effect_size[index]
     entries += [Entry(f"{low:+.3f} to {high:+.3f}"), Entry(f"{effect:+.1f}", value=effect)]
-    return entries + [
-        Entry(f"{p[index]:.2g}", value=p[index]) for p in (tests.p_value, tests.p_holm)
-    ]
+    p_values = tests.p_value[index], tests.p_holm[index] if p_holm is None else p_holm
+    return entries + [Entry(f"{p:.2g}", value=p) for p in p_values]
 
 
 def seeds_advice(analysis: Analysis) -> Iterator[Block]:
@@ -105,9 +104,13 @@ def beside_papers(analysis: Analysis) -> Iterator[Block]:
             )
             yield table
     claims = {repr(claim): claim for info in experiments for claim in info.claims}.values()
-    rows = [row for c in analysis.columns for claim in claims if (row := _claim(c, claim))]
+    rows = [row for column in analysis.columns for row in _claims(column, list(claims))]
     if rows:
         yield Heading("The paper's claims")
+        yield Paragraph(
+            "The claims were stated beforehand, so Holm's correction is over each data set's "
+            "claims alone. tests.csv corrects for every pair of methods."
+        )
         yield Table(["Claim", "Data set", *_TEST_HEADER, "p quoted", "Verdict"], rows)
 
 
@@ -130,20 +133,23 @@ def _published(analysis: Analysis, paper: Paper) -> Table:
     return Table(header, rows, groups if methods else [])
 
 
-def _claim(column: Column, claim: Claim) -> list[Entry] | None:
-    ranking = column.rankings.get(claim.metric)
-    found = ranking.find(claim.better, claim.than) if ranking else None
-    if not (ranking and found):
-        return None
-    index, sign = found
-    verdict = "not testable" if ranking.tests.note[index] else "not shown"
-    if ranking.tests.p_holm[index] < stats.ALPHA:
-        is_ahead = ranking.metric.sign * sign * ranking.tests.mean_diff[index] > 0
-        verdict = "holds" if is_ahead else "the reverse holds"
-    return [
-        Entry(f"{claim.better} beats {claim.than} on {ranking.metric.title}"),
-        Entry(column.title),
-        *_test(ranking, index, sign),
-        Entry("–" if claim.published_p is None else f"{claim.published_p:.3g}"),
-        Entry(verdict),
+def _claims(column: Column, claims: list[Claim]) -> Iterator[list[Entry]]:
+    tested = [
+        (claim, ranking, *found)
+        for claim in claims
+        if (ranking := column.rankings.get(claim.metric))
+        and (found := ranking.find(claim.better, claim.than))
     ]
+    corrected = stats.holm(np.array([ranking.tests.p_value[i] for _, ranking, i, _ in tested]))
+    for (claim, ranking, index, sign), p_holm in zip(tested, corrected):
+        verdict = "not testable" if np.isnan(p_holm) else "not shown"
+        if p_holm < stats.ALPHA:
+            is_ahead = ranking.metric.sign * sign * ranking.tests.mean_diff[index] > 0
+            verdict = "holds" if is_ahead else "the reverse holds"
+        yield [
+            Entry(f"{claim.better} beats {claim.than} on {ranking.metric.title}"),
+            Entry(column.title),
+            *_test(ranking, index, sign, p_holm),
+            Entry("–" if claim.published_p is None else f"{claim.published_p:.3g}"),
+            Entry(verdict),
+        ]
