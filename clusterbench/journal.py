@@ -26,6 +26,7 @@ _MAX_WARNINGS = 20
 @dataclass
 class Journal:
     checkpoint: Path | None = None
+    checkpoint_has_owner: bool = False
     on_progress: Callable[[tuple[str, int, int, float | None]], None] = lambda event: None
     losses: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
@@ -110,9 +111,15 @@ def save_checkpoint(state: bytes) -> None:
 
 
 def load_checkpoint() -> bytes | None:
-    """What an interrupted attempt at this step last saved, if anything."""
+    """What an interrupted attempt at this step last saved, if anything. Call it once in a step."""
     if not (_journal and _journal.checkpoint):
         return None
+    if _journal.checkpoint_has_owner:
+        # A second model in the same step: neither must ever be handed the other's state.
+        _journal.checkpoint.unlink(missing_ok=True)
+        _journal.checkpoint = None
+        return None
+    _journal.checkpoint_has_owner = True
     try:
         with zipfile.ZipFile(_journal.checkpoint) as archive:
             state = archive.read("state")

@@ -167,6 +167,13 @@ def test_a_killed_training_resumes_and_ends_with_the_same_features(cli, monkeypa
     assert "resumed_after_seconds" in str(clusterbench.load_results("results").runs[0].notes)
 
 
+def test_models_in_one_step_never_get_each_others_checkpoint(cli, monkeypatch):
+    monkeypatch.setenv("CLUSTERBENCH_CHECKPOINT_SECONDS", "0")
+    method = ("--encoders", "raw", "--clusterers", "linear-head[steps=3]", "--n-clusters", "auto")
+    cli(*TOY, *method, "--seeds", 1)
+    assert runs().n_clusters_found.item() == 3
+
+
 def test_damage_is_recomputed_in_the_cache_and_named_in_the_store(cli):
     command = (*TOY, "--encoders", "toys:Noisy", "--seeds", 3)
     cli(*command)

@@ -87,6 +87,7 @@ def cluster(
         curve = diagnostics.silhouette_curve(
             features, lambda k: parts.build(part, **{**settings, "n_clusters": k})
         )
+        log.losses.clear()  # the candidates', not the chosen model's
         estimator.n_clusters = max(curve, key=curve.__getitem__)
         journal.note(n_clusters=estimator.n_clusters, silhouette_by_n_clusters=curve)
     labels = contract.fit_predict(estimator, features)
