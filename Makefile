@@ -23,7 +23,7 @@ bench: .venv/development
 bench-clustpy:
 	$(PYTHON) -m venv .venv-clustpy
 	.venv-clustpy/bin/pip install -q -e ".[$(EXTRAS),test]" clustpy
-	.venv-clustpy/bin/pytest benchmarks -k test_dec
+	.venv-clustpy/bin/pytest benchmarks/test_training.py -k test_dec
 
 docs: .venv/base
 	$(BIN)/python docs/write_methods.py

@@ -2,7 +2,7 @@
 
     python benchmarks/survey.py [NAME...]
 
-Each is timed through the command line (the step's own time, from runs.csv), and at the small size
+NAME is a method, `loaders` or `reports`. Each is timed through the command line (the step's own time, from runs.csv), and at the small size
 through Python too. Encoders use the quick budget, and clusterers read 50 principal components.
 """
 
@@ -22,7 +22,7 @@ import clusterbench
 from clusterbench.registry import Registry
 
 SMALL, LARGE = 1000, 100_000
-TIMEOUT = 90
+TIMEOUT = 60
 
 
 def seconds(function, *args, **kwargs):

@@ -71,6 +71,12 @@ def test_unions_of_subspaces(spec):
     assert accuracy(labels, predict("kmeans", points, 4)) < 0.6
 
 
+@pytest.mark.parametrize("name", ["zac", "gmm", "hdbscan"])
+def test_a_sample_keeps_a_cluster_of_two_percent(name):
+    points, labels = datasets.make_blobs([1500, 1440, 60], 20, random_state=1)
+    assert accuracy(labels, predict(name, points.astype("f4"), 3, sample_size=1200)) == 1
+
+
 def test_lsr_against_ridge_regression():
     points = subspaces(10, noise=0.3)[0]
     x = unit_rows(points.astype(float))

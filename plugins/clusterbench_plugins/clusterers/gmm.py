@@ -6,16 +6,21 @@ from pydantic import PositiveInt
 from sklearn.mixture import GaussianMixture
 
 from ..linear import reduce
+from ..sampling import SAMPLE_SIZE, sample
 from .base import Partitioner
 
 
 @dataclass
 class GMM(Partitioner):
-    """A Gaussian mixture on the top `n_components` principal components."""
+    """A Gaussian mixture on the top `n_components` principal components.
+
+    It is fitted on at most `sample_size` points.
+    """
 
     covariance_type: Literal["full", "tied", "diag", "spherical"] = "full"
     n_components: PositiveInt | None = 50
     n_init: PositiveInt = 3
+    sample_size: PositiveInt | None = SAMPLE_SIZE
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         points = reduce(features, self.n_components).astype(float)
@@ -26,4 +31,4 @@ class GMM(Partitioner):
             n_init=self.n_init,
             random_state=self.random_state,
         )
-        return model.fit_predict(points)
+        return model.fit(sample(points, self.sample_size)).predict(points)

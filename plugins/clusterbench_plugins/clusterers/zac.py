@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 import clusterbench
 
 from .. import graph
+from ..sampling import SAMPLE_SIZE, through_sample
 
 
 @dataclass
@@ -18,16 +19,21 @@ class ZAC(clusterbench.Clusterer):
     """Zeta-function agglomerative clustering (Zhao and Tang, 2008).
 
     The gain of a merge is the weight of the cycles that it closes. The series stops at cycles of
-    three links: each further link costs another factor of `z`.
+    three links: each further link costs another factor of `z`. Past `sample_size` points it
+    clusters a sample, and the rest follow their nearest.
     """
 
     n_clusters: PositiveInt = 8
     n_neighbors: PositiveInt = 20
     z: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    sample_size: PositiveInt | None = SAMPLE_SIZE
 
     deterministic = True
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
+        return through_sample(self._agglomerate, features, self.sample_size)
+
+    def _agglomerate(self, features: np.ndarray) -> np.ndarray:
         clusterbench.require_memory(60 * len(features) * self.n_neighbors**2, instead="spectral")
         distances, rows = graph.neighbors(features, self.n_neighbors)
         first_links = graph.weighted_graph(np.ones((len(rows), 1)), rows[:, :1], len(rows))
