@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 import clusterbench
 from clusterbench import make_clusterer
 from clusterbench_plugins import graph
-from clusterbench_plugins.clusterers import dec, zac
+from clusterbench_plugins.clusterers import dec, lloyd, zac
 from clusterbench_plugins.linear import unit_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:disconnected graph")
@@ -203,6 +203,13 @@ def test_fast_kmeans_reaches_scikit_learns_inertia(make, count):
     assert inertia(points, model.labels_) <= 1.001 * inertia(points, theirs)
     assert model.inertia_ == pytest.approx(inertia(points, model.labels_), rel=1e-3)
     assert (cdist(points, model.cluster_centers_).argmin(axis=1) == model.labels_).mean() > 0.999
+
+
+def test_hartigans_rule_moves_a_point_that_is_nearest_to_its_own_centre():
+    # {0, 2} and {3.2} have inertia 2; {0} and {2, 3.2} have 0.72.
+    points, centres = torch.tensor([[0.0], [2.0], [3.2]]), torch.tensor([[1.0], [3.2]])
+    moved = lloyd.cheapest(points, centres, torch.tensor([2.0, 1.0]), torch.tensor([0, 0, 1]))
+    assert moved.tolist() == [0, 1, 1]
 
 
 def test_fast_kmeans_with_duplicates_and_as_many_clusters_as_points():

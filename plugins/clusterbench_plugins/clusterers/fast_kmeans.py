@@ -9,10 +9,10 @@ import clusterbench
 
 from ..neural.device import Device, pick_device, to_tensor
 from .base import Partitioner
-from .lloyd import Totals, add_rows, draw, nearest, seed_centres
+from .lloyd import Totals, add_rows, cheapest, draw, nearest, seed_centres
 
 _SAMPLES_PER_CLUSTER = 30
-_MANY_CLUSTERS = 50
+_MANY_CLUSTERS, _NARROW = 50, 16
 _RACE_ROUND = 10  # iterations, after which the worst restarts are dropped
 _BORDER_SHARE = 0.08
 _MOST_RELOCATIONS, _WORTHWHILE_GAIN = 12, 0.001
@@ -25,7 +25,8 @@ class FastKMeans(Partitioner):
     The restarts race on an importance sample of `sample_size` points, projected to
     `n_components` dimensions (more for large problems); `none` turns either off.
     The winner tries moving its least useful centres, and is then refined
-    on every point in every dimension, until a pass gains under `tol`.
+    on every point in every dimension, with Hartigan's rule at the borders, until a pass gains
+    under `tol`.
     """
 
     n_init: PositiveInt = 10
@@ -83,13 +84,14 @@ class FastKMeans(Partitioner):
         few = torch.randperm(len(points), generator=self._generator)[: 6 * k if k > 200 else None]
         seeds = seed_centres(points[few], weights[few], k, self.n_init, self._generator)
         labels, totals = self._race(points, weights, seeds)
-        fruitless = 0
+        # Rounds are cheap beside the passes over wide data, but nearly all the work on narrow data.
+        patience = 3 if k < _MANY_CLUSTERS and sample.shape[1] > _NARROW else 1
         for _ in range(_MOST_RELOCATIONS if k > 1 else 0):
             before = totals.explained()[0]
             centres, inertia = self._relocations(points, weights, totals.centres(points[:1]))
             labels, totals = self._race(points, weights, centres)
-            fruitless += bool(totals.explained()[0] - before <= _WORTHWHILE_GAIN * inertia)
-            if fruitless == (3 if k < _MANY_CLUSTERS else 1):
+            patience -= bool(totals.explained()[0] - before <= _WORTHWHILE_GAIN * inertia)
+            if not patience:
                 break
         return Totals(sample, weights, labels, k).centres(mean)
 
@@ -159,13 +161,13 @@ class FastKMeans(Partitioner):
     def _settle_borders(
         points: Tensor, labels: Tensor, margins: Tensor, totals: Totals, centres: Tensor
     ) -> Tensor:
-        """Lloyd's iterations on only the points near a border, since the rest would not move."""
+        """Iterations on only the points near a border, since the rest would not move."""
         some = margins[:: max(1, len(margins) // 2000)].sort().values
         rows = (margins <= some[int(_BORDER_SHARE * len(some))]).nonzero()[:, 0]
         border, own = points.index_select(0, rows), labels[:, rows]
         for _ in range(int(1 / _BORDER_SHARE)):
             centres = totals.centres(centres)
-            own, old = nearest(border, centres)[0], own
+            own, old = cheapest(border, centres[0], totals.masses[0], own[0])[None], own
             if totals.move(border, None, old, own) <= len(points) // 5000:
                 break
         labels[:, rows] = own

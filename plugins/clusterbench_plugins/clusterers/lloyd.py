@@ -33,6 +33,18 @@ def nearest(
     return labels.long(), best, margins
 
 
+def cheapest(points: Tensor, centres: Tensor, masses: Tensor, own: Tensor) -> Tensor:
+    """Hartigan's rule, for one restart: the cluster where each point adds the least inertia.
+
+    A point pulls its own centre towards itself, so in small clusters that is often not the nearest.
+    """
+    costs = torch.addmm(centres.square().sum(dim=1), points, centres.T, alpha=-2)
+    costs += torch.linalg.vector_norm(points, dim=1, keepdim=True).square_()
+    staying = costs.gather(1, own[:, None])[:, 0] * (masses / (masses - 1).clamp(min=1))[own]
+    joining, labels = costs.mul_(masses / (masses + 1)).scatter_(1, own[:, None], math.inf).min(1)
+    return torch.where(joining < staying, labels, own)
+
+
 def add_rows(total: Tensor, places: Tensor, rows: Tensor) -> Tensor:
     if total.is_cuda:  # index_add_ there sums in a different order every time
         return total.index_put_((places,), rows, accumulate=True)
