@@ -57,6 +57,7 @@ class SingleAE(DenseAutoencoder):
     noise: NonNegativeFloat = 3.0
 
     usual_steps = 1200
+    fewest_steps = 480
     budgets = {"quick": QUICK, "paper": {"pretrain_epochs": 300, "epochs": 200}}
 
     @property
