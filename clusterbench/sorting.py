@@ -65,10 +65,11 @@ def sort_images(images: str, links: bool, quiet: bool, **settings: Any) -> Itera
     _write(
         experiment.out, labels, pixels, paths or [f"{images}#{i}" for i in arrays["indices"]], links
     )
-    yield from chosen_counts(run)[:1]
+    clusters, sizes = np.unique(labels, return_counts=True)
+    # A later step may merge the clusters that an earlier one chose.
+    yield from chosen_counts(run, only=len(clusters))[:1]
     yield from (f"warning: {flag}" for flag in run.flags)
     yield from (f"left out {text}" for text in planned.data["skipped"])
-    clusters, sizes = np.unique(labels, return_counts=True)
     yield from (f"{_name(cluster)}: {size:,} images" for cluster, size in zip(clusters, sizes))
     yield f"Written to {experiment.out}: assignments.csv, sheets/" + ", links/" * links
 

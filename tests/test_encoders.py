@@ -82,7 +82,7 @@ def test_the_dense_networks_have_the_papers_widths():
         "dae",
         "sparse-ae",
         "contrastive",
-        "patch-contrastive[n_views=3000]",
+        "patch-contrastive[n_views=3000,temperature=0.5]",
     ],
 )
 def test_the_loss_falls_and_the_codes_hold_the_classes(digits, name):

@@ -82,14 +82,14 @@ def _flags(run: Run) -> list[str]:
     return run.flags + [text for text in run.warnings if not any(k in text for k in about_code)]
 
 
-def chosen_counts(run: Run) -> list[str]:
+def chosen_counts(run: Run, only: int | None = None) -> list[str]:
     """For each step that chose its number of clusters: the choice, and the curve behind it."""
     return [
         f"{notes['n_clusters']} clusters have the best silhouette ("
         + ", ".join(f"{count}: {value:.3f}" for count, value in curve.items())
         + ")"
         for notes in run.notes.values()
-        if (curve := notes.get("silhouette_by_n_clusters"))
+        if (curve := notes.get("silhouette_by_n_clusters")) and only in (None, notes["n_clusters"])
     ]
 
 

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..neural.trained import Trained, sample
 from ..neural.training import Trainer
 
 _FEWEST_VIEWS, _MOST_VIEWS = 4, 32
+_MOST_DETAIL = 4
 _BATCH = 128
 
 
@@ -28,20 +29,21 @@ class PatchContrastive(Trained, clusterbench.Encoder):
 
     The features of `n_views` augmented views are computed once, and the head learns to match the
     views of each image. Colour images get `n_filters` in 3 x 3 regions, and grey ones half as many
-    in 4 x 4.
+    in 4 x 4. Sets too small to fill `n_views` spend the rest on finer detail: up to four times
+    the filters, for twice the steps, at half the `temperature`.
     """
 
     n_filters: PositiveInt = 256
     n_views: PositiveInt = 150_000
     code_size: PositiveInt = 64
     size: PositiveInt = 32
-    temperature: PositiveFloat = 0.5
+    temperature: PositiveFloat = 1.0
     strength: NonNegativeFloat = 1.0
     dropout: Share = 0.1
     weight_decay: NonNegativeFloat = 0.05
 
     upscale = False
-    usual_steps = 2000
+    usual_steps = 4000
     budgets = {"quick": {"effort": 0.25, "n_views": 40_000}}
 
     @property
@@ -52,14 +54,14 @@ class PatchContrastive(Trained, clusterbench.Encoder):
         with self.fitting():
             each = int(np.clip(self.n_views // len(images), _FEWEST_VIEWS + 1, _MOST_VIEWS))
             data = to_tensor(sample(images, max(2, self.n_views // each)), self.device_)
-            count, grid = (
-                (self.n_filters, 3) if images.shape[3] == 3 else (-(-self.n_filters // 2), 4)
-            )
+            detail = int(np.clip(self.n_views // (each * len(data)), 1, _MOST_DETAIL))
+            count = detail * self.n_filters
+            count, grid = (count, 3) if images.shape[3] == 3 else (-(-count // 2), 4)
             some = as_float(data[torch.randperm(len(data))[:2000]])
             self.patches_ = PatchFeatures(some.cpu(), count, grid, self.dtype_).to(self.device_)
             plain = self.patches_(some)
             self.mean_, self.spread_ = plain.mean(dim=0), plain.std(dim=0, correction=0) + 1e-4
-            self._learn(self._views(data, each))
+            self._learn(self._views(data, each), detail**0.5)
         return self
 
     def _features(self, images: Tensor) -> Tensor:
@@ -76,8 +78,10 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             clusterbench.report_progress(number + 1, each, stage="view")
         return views
 
-    def _learn(self, views: Tensor) -> None:
+    def _learn(self, views: Tensor, sharpness: float) -> None:
         each, count, width = views.shape
+        temperature = self.temperature / sharpness
+        schedule = replace(self, effort=self.effort * sharpness).schedule(count)
         hidden = nn.Linear(width, 512), nn.BatchNorm1d(512), nn.ReLU()
         self.head_ = nn.Sequential(*hidden, nn.Linear(512, self.code_size)).to(self.device_)
 
@@ -86,10 +90,10 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             second = (first + torch.randint_like(indices, 1, each)) % each
             rows = torch.cat([first, second]) * count + indices.repeat(2)
             features = views.flatten(0, 1).index_select(0, rows).to(self.dtype_)
-            return contrastive_loss(self.head_(drop(features, self.dropout)), self.temperature)
+            return contrastive_loss(self.head_(drop(features, self.dropout)), temperature)
 
         trainer = Trainer(self.head_, self.dtype_)
-        trainer.train(loss, count, self.schedule(count))
+        trainer.train(loss, count, schedule)
         self.loss_curve_ = trainer.losses
 
     def transform(self, images: np.ndarray) -> np.ndarray:

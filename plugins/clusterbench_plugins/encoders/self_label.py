@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import softmax
 from torch import Tensor
@@ -17,8 +18,9 @@ from ..neural.device import as_float, to_tensor
 from ..neural.trained import Trained
 from ..neural.training import Trainer
 
-_FIRST_SHARE, _LAST_SHARE = 0.97, 0.99  # of each cluster, its surest points
-_MOST_DIFFUSION_STEPS = 300
+_FIRST_SHARE, _LAST_SHARE = 0.97, 0.995  # of each cluster, its surest points
+_FIRST_DIFFUSION_STEPS, _LATER_DIFFUSION_STEPS = 300, 10
+_NETWORK_WEIGHT = 2
 _LEAST_SURENESS = 0.7
 _LEAST_AGREEMENT = 0.75
 
@@ -28,25 +30,27 @@ class SelfLabel(Trained, clusterbench.Encoder):
     """A small convolutional network, trained under augmentation on a first clustering's surest
     points, which it relabels for the next of its `rounds`. Features are cluster probabilities.
 
-    A point is sure when its neighbours share its label. Neighbours are found in the features of
-    the `teacher` and of a `second_opinion` together, whose mistakes differ. The result blends the
-    network and the teacher by how well they agree; a network that cannot learn the teacher's
-    clusters stops early and counts for little. Training settings are for each round.
+    Labels spread between neighbours, and a point is sure when its neighbours share its label.
+    Neighbours are found in the features of the `teacher`, of a `second_opinion` and of the network
+    together, whose mistakes differ. The result blends the network and the teacher by how well they
+    agree; a network that cannot learn the teacher's clusters stops early and counts for little.
+    Training settings are for each round.
     """
 
     teacher: str = "patch-contrastive"
     second_opinion: str = "scatter+pca[drop=2]"
-    clusterer: str = "fast-kmeans[n_init=30]"
-    rounds: PositiveInt = 2
+    clusterer: str = "linear-head"
+    rounds: PositiveInt = 8
     width: PositiveInt = 32
     size: PositiveInt = 32
-    strength: NonNegativeFloat = 0.8
+    strength: NonNegativeFloat = 0.7
     batch_size: PositiveInt = 128
-    learning_rate: PositiveFloat = 4e-3
-    weight_decay: NonNegativeFloat = 0.05
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.2
 
     upscale = False
-    usual_steps = 1500
+    usual_steps = 1200
+    budgets = {"quick": {"effort": 0.25, "rounds": 2}}
 
     @property
     def image_size(self) -> int:
@@ -65,9 +69,8 @@ class SelfLabel(Trained, clusterbench.Encoder):
         first = (clusters[:, None] == np.unique(clusters[clusters >= 0])).astype(np.float32)
         self.mean_ = features.mean(axis=0)
         self.centres_ = unit_rows(first.T @ unit_rows(features - self.mean_))
-        both = np.hstack([unit_rows(reduce(x - x.mean(axis=0), 64)) for x in (features, second)])
-        graph = neighbor_graph(reduce(both, 64), 10).astype(np.float32)
-        beliefs = taught = _diffuse(graph, first)
+        opinions = [_compact(features), _compact(second)]
+        beliefs = taught = _diffuse(opinions, first, _FIRST_DIFFUSION_STEPS)
         with self.fitting():
             self.network_ = ConvNet(images.shape[1:], self.width, 0, first.shape[1]).to(
                 self.device_
@@ -75,13 +78,15 @@ class SelfLabel(Trained, clusterbench.Encoder):
             trainer, data = Trainer(self.network_, self.dtype_), to_tensor(images, self.device_)
             for number, share in enumerate(np.linspace(_FIRST_SHARE, _LAST_SHARE, self.rounds), 1):
                 self._learn(trainer, data, beliefs, share, f"round {number} epoch")
-                own = self._probabilities(images)
-                beliefs = (own + taught) / 2
+                own, learned = self._outputs(images)
+                beliefs = _diffuse(
+                    [*opinions, _NETWORK_WEIGHT * _compact(learned)], own, _LATER_DIFFUSION_STEPS
+                )
                 self.agreement_ = float((own.argmax(axis=1) == taught.argmax(axis=1)).mean())
                 if self.agreement_ < _LEAST_AGREEMENT:
                     break
         clusterbench.note(agreement_with_teacher=self.agreement_)
-        return self._blend(own, taught)
+        return self._blend(beliefs, taught)
 
     def _learn(
         self, trainer: Trainer, data: Tensor, beliefs: np.ndarray, share: float, stage: str
@@ -96,13 +101,19 @@ class SelfLabel(Trained, clusterbench.Encoder):
 
         trainer.train(loss, len(rows), self.schedule(len(data)), stage=stage)
 
-    def _probabilities(self, images: np.ndarray) -> np.ndarray:
-        return self.apply(lambda x: self.network_(x).softmax(dim=1), images)
+    def _outputs(self, images: np.ndarray) -> list[np.ndarray]:
+        """The network's probabilities and features."""
+
+        def both(batch: Tensor) -> Tensor:
+            features = self.network_.features(batch)
+            return torch.cat([self.network_.head(features).float().softmax(dim=1), features], dim=1)
+
+        return np.split(self.apply(both, images), [len(self.centres_)], axis=1)
 
     def transform(self, inputs: list[Any]) -> np.ndarray:
         images, features, *_ = inputs
         taught = softmax(10 * unit_rows(features - self.mean_) @ self.centres_.T, axis=1)
-        return self._blend(self._probabilities(images), taught)
+        return self._blend(self._outputs(images)[0], taught)
 
     def _blend(self, own: np.ndarray, taught: np.ndarray) -> np.ndarray:
         trust = 0.7 * self.agreement_**4
@@ -110,10 +121,15 @@ class SelfLabel(Trained, clusterbench.Encoder):
         return softmax(8 * np.log(trust * own + (1 - trust) * taught + 1e-9), axis=1)
 
 
-def _diffuse(graph: Any, beliefs: np.ndarray) -> np.ndarray:
-    """Spread beliefs along the graph: far where clusters are clear, a little where they blur."""
+def _compact(features: np.ndarray) -> np.ndarray:
+    return unit_rows(reduce(features - features.mean(axis=0), 64))
+
+
+def _diffuse(opinions: list[np.ndarray], beliefs: np.ndarray, most_steps: int) -> np.ndarray:
+    """Spread beliefs between neighbours: far where clusters are clear, a little where they blur."""
+    graph = neighbor_graph(reduce(np.hstack(opinions), 64), 10).astype(np.float32)
     degrees = graph.sum(axis=1)[:, None]
-    for _ in range(_MOST_DIFFUSION_STEPS):
+    for _ in range(most_steps):
         beliefs = 0.25 * beliefs + 0.75 * (graph @ beliefs) / degrees
         if beliefs.max(axis=1).mean() < _LEAST_SURENESS:
             break
