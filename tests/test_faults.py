@@ -167,6 +167,20 @@ def test_a_killed_training_resumes_and_ends_with_the_same_features(cli, monkeypa
     assert "resumed_after_seconds" in str(clusterbench.load_results("results").runs[0].notes)
 
 
+@pytest.mark.parametrize(
+    "spec", ["self-label[rounds=3,steps=30,teacher=raw,clusterer=kmeans]", "single-ae[steps=4]"]
+)
+def test_a_training_in_stages_resumes_from_a_late_one(spec, monkeypatch):
+    images, saved = clusterbench.load_dataset("digits", limit=256).images, []
+    encoder = clusterbench.make_encoder(spec, n_clusters=3, random_state=0)
+    monkeypatch.setattr(clusterbench, "checkpoint_due", lambda: True)
+    monkeypatch.setattr(clusterbench, "save_checkpoint", saved.append)
+    whole = encoder.fit_transform(images)
+    late = saved[-2]
+    monkeypatch.setattr(clusterbench, "load_checkpoint", lambda: late)
+    assert np.array_equal(encoder.fit_transform(images), whole)
+
+
 def test_models_in_one_step_never_get_each_others_checkpoint(cli, monkeypatch):
     monkeypatch.setenv("CLUSTERBENCH_CHECKPOINT_SECONDS", "0")
     method = ("--encoders", "raw", "--clusterers", "linear-head[steps=3]", "--n-clusters", "auto")

@@ -70,27 +70,30 @@ class SelfLabel(Trained, clusterbench.Encoder):
         self.mean_ = features.mean(axis=0)
         self.centres_ = unit_rows(first.T @ unit_rows(features - self.mean_))
         opinions = [_compact(features), _compact(second)]
-        beliefs = taught = _diffuse(opinions, first, _FIRST_DIFFUSION_STEPS)
+        taught = _diffuse(opinions, first, _FIRST_DIFFUSION_STEPS)
         with self.fitting():
-            self.network_ = ConvNet(images.shape[1:], self.width, 0, first.shape[1]).to(
-                self.device_
-            )
+            self.network_ = ConvNet(images.shape[1:], self.width, 0, first.shape[1])
+            # A round's targets come from weights that it overwrites, so checkpoints must hold them.
+            self.network_.register_buffer("targets", torch.tensor(taught))
+            self.network_.to(self.device_)
             trainer, data = Trainer(self.network_, self.dtype_), to_tensor(images, self.device_)
             for number, share in enumerate(np.linspace(_FIRST_SHARE, _LAST_SHARE, self.rounds), 1):
-                self._learn(trainer, data, beliefs, share, f"round {number} epoch")
+                self._learn(trainer, data, share, f"round {number} epoch")
+                if trainer.is_catching_up:
+                    continue
                 own, learned = self._outputs(images)
                 beliefs = _diffuse(
                     [*opinions, _NETWORK_WEIGHT * _compact(learned)], own, _LATER_DIFFUSION_STEPS
                 )
+                self.network_.targets = to_tensor(beliefs, self.device_).clone()
                 self.agreement_ = float((own.argmax(axis=1) == taught.argmax(axis=1)).mean())
                 if self.agreement_ < _LEAST_AGREEMENT:
                     break
         clusterbench.note(agreement_with_teacher=self.agreement_)
         return self._blend(beliefs, taught)
 
-    def _learn(
-        self, trainer: Trainer, data: Tensor, beliefs: np.ndarray, share: float, stage: str
-    ) -> None:
+    def _learn(self, trainer: Trainer, data: Tensor, share: float, stage: str) -> None:
+        beliefs = self.network_.get_buffer("targets").cpu().numpy()
         labels = to_tensor(beliefs.argmax(axis=1), self.device_)
         rows = to_tensor(_surest(beliefs, share), self.device_)
 

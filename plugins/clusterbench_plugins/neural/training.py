@@ -90,6 +90,11 @@ class Trainer:
         self.model.eval().zero_grad()
         self._reseed(-1)
 
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the checkpoint is from a later stage than the one that has just ended."""
+        return self._stage < self._saved["stage"]
+
     def _reseed(self, epoch: int) -> None:
         # Each epoch's randomness follows from its number, so checkpoints need no generator state.
         torch.manual_seed(hash((self._seed, self._stage, epoch)) % 2**32)
@@ -124,7 +129,7 @@ class Trainer:
         if self._stage > self._saved["stage"]:
             return 0
         self.model.load_state_dict(self._saved["model"])
-        if self._stage < self._saved["stage"]:
+        if self.is_catching_up:
             return epochs
         groups = optimizer.state_dict()["param_groups"]  # whose learning rate is on the device
         optimizer.load_state_dict({"state": self._saved["optimizer"], "param_groups": groups})
