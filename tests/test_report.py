@@ -206,3 +206,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     true = results.stores[0].dataset_arrays(results.runs[0].data)["labels"]
     assert score(true, results.labels(results.runs[0])) == pytest.approx(results.runs[0].scores)
     assert 'class="reconstructions"' in (tmp_path / "report.html").read_text()
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_table(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\xb1" in cli("run", "--datasets", "blobs.npz", "--encoders", "raw").stdout
