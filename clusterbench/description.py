@@ -1,5 +1,6 @@
 """What planning needs to know about a part. Learnt in a worker, then kept under its source hash."""
 
+import contextlib
 import json
 import sys
 from collections.abc import Callable
@@ -88,8 +89,6 @@ class Descriptions:
         # Outside data and GPUs can change while the source stays the same.
         is_lasting = not description.outside_data and self._context[1] in ("auto", "cpu")
         if is_lasting:
-            try:
+            with contextlib.suppress(OSError):  # a read-only home costs only time
                 self._disk.write_meta(key, asdict(description))
-            except OSError:
-                return description  # a read-only home costs only time
         return description

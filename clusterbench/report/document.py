@@ -75,10 +75,8 @@ def _failure(run: Run) -> list[str]:
 
 
 def _flags(run: Run) -> list[str]:
-    about_code = (
-        "DeprecationWarning:",
-        "FutureWarning:",
-    )  # kept in the record, but not about results
+    # These stay in the record, but say nothing about the results.
+    about_code = ("DeprecationWarning:", "FutureWarning:")
     return run.flags + [text for text in run.warnings if not any(k in text for k in about_code)]
 
 

@@ -6,10 +6,15 @@ import numpy as np
 
 import clusterbench
 
-_SAMPLE_ROWS, _SAMPLE_VALUES = (
-    20_000,
-    50_000_000,
-)  # more than this adds time but hardly changes the components
+# More than this adds time but hardly changes the components.
+_SAMPLE_ROWS, _SAMPLE_VALUES = 20_000, 50_000_000
+
+
+def fixed_sample(points: np.ndarray, size: int | None) -> np.ndarray:
+    """At most `size` of the points, always the same ones."""
+    if size is None or len(points) <= size:
+        return points
+    return points[np.sort(np.random.RandomState(0).permutation(len(points))[:size])]
 
 
 def unit_rows(x: np.ndarray) -> np.ndarray:
@@ -38,9 +43,7 @@ class Components:
 def principal_components(data: np.ndarray, count: int) -> Components:
     """The same for the same data. Images count as their pixels."""
     most_rows = max(10 * count, min(_SAMPLE_ROWS, _SAMPLE_VALUES // data[0].size))
-    if len(data) > most_rows:
-        data = data[np.sort(np.random.RandomState(0).permutation(len(data))[:most_rows])]
-    x = clusterbench.flatten(data)
+    x = clusterbench.flatten(fixed_sample(data, most_rows))
     mean = x.mean(axis=0, dtype=np.float64).astype(np.float32)
     x = x - mean
     count = min(count, *x.shape)

@@ -5,21 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from .graph import nearest
+from .linear import fixed_sample
 
 SAMPLE_SIZE = 20_000
-
-
-def sample(points: np.ndarray, size: int | None) -> np.ndarray:
-    """At most `size` of the points, always the same ones."""
-    if size is None or len(points) <= size:
-        return points
-    return points[np.sort(np.random.RandomState(0).permutation(len(points))[:size])]
 
 
 def through_sample(
     cluster: Callable[[np.ndarray], np.ndarray], points: np.ndarray, size: int | None
 ) -> np.ndarray:
     """Cluster a sample, and give every point the label of its nearest sampled one."""
-    some = sample(points, size)
+    some = fixed_sample(points, size)
     labels = cluster(some)
     return labels if some is points else labels[nearest(some, points, 1)[1][:, 0]]

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -25,7 +26,7 @@ class NeighborEmbedding(clusterbench.Encoder):
 
     accepts_features = True
 
-    def fit(self, images: np.ndarray, y: None = None) -> "NeighborEmbedding":
+    def fit(self, images: np.ndarray, y: None = None) -> Self:
         self.components_ = principal_components(images, self.search_components)
         self.points_ = self.components_.project(images)
         affinity = graph.neighbor_graph(self.points_, self.n_neighbors)
