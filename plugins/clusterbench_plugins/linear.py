@@ -66,3 +66,8 @@ def reduce(features: np.ndarray, count: int | None) -> np.ndarray:
     if count is None or features.shape[1] <= count:
         return features
     return principal_components(features, count).project(features)
+
+
+def directions(features: np.ndarray, count: int | None) -> np.ndarray:
+    """Unit rows that point from the features' mean, in at most `count` dimensions."""
+    return unit_rows(reduce(features - features.mean(axis=0), count))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..graph import neighbors
-from ..linear import reduce, unit_rows
+from ..linear import directions
 from ..neural.device import Precision, to_tensor
 from ..neural.trained import Trained
 from ..neural.training import Trainer
@@ -39,7 +39,7 @@ class LinearHead(Trained, Partitioner):
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         width = self.n_components and max(self.n_components, 2 * self.n_clusters)
-        points = unit_rows(reduce(features - features.mean(axis=0), width)).astype(np.float32)
+        points = directions(features, width).astype(np.float32)
         with self.fitting():
             data = to_tensor(points, self.device_)
             near = to_tensor(neighbors(points, self.n_neighbors)[1], self.device_)

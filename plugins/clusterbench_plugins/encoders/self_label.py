@@ -11,7 +11,7 @@ from torch.nn import functional as F
 import clusterbench
 
 from ..graph import neighbor_graph
-from ..linear import reduce, unit_rows
+from ..linear import directions, reduce, unit_rows
 from ..neural.augment import augment
 from ..neural.convnet import ConvNet
 from ..neural.device import as_float, to_tensor
@@ -21,6 +21,7 @@ from ..neural.training import Trainer
 _FIRST_SHARE, _LAST_SHARE = 0.97, 0.995  # of each cluster, its surest points
 _FIRST_DIFFUSION_STEPS, _LATER_DIFFUSION_STEPS = 300, 10
 _NETWORK_WEIGHT = 2
+_DIMENSIONS = 64  # of each opinion, and of all together
 _LEAST_SURENESS = 0.7
 _LEAST_AGREEMENT = 0.75
 
@@ -69,7 +70,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
         first = (clusters[:, None] == np.unique(clusters[clusters >= 0])).astype(np.float32)
         self.mean_ = features.mean(axis=0)
         self.centres_ = unit_rows(first.T @ unit_rows(features - self.mean_))
-        opinions = [_compact(features), _compact(second)]
+        opinions = [directions(x, _DIMENSIONS) for x in (features, second)]
         taught = _diffuse(opinions, first, _FIRST_DIFFUSION_STEPS)
         with self.fitting():
             self.network_ = ConvNet(images.shape[1:], self.width, 0, first.shape[1])
@@ -82,9 +83,8 @@ class SelfLabel(Trained, clusterbench.Encoder):
                 if trainer.is_catching_up:
                     continue
                 own, learned = self._outputs(images)
-                beliefs = _diffuse(
-                    [*opinions, _NETWORK_WEIGHT * _compact(learned)], own, _LATER_DIFFUSION_STEPS
-                )
+                own_opinion = _NETWORK_WEIGHT * directions(learned, _DIMENSIONS)
+                beliefs = _diffuse([*opinions, own_opinion], own, _LATER_DIFFUSION_STEPS)
                 self.network_.targets = to_tensor(beliefs, self.device_).clone()
                 self.agreement_ = float((own.argmax(axis=1) == taught.argmax(axis=1)).mean())
                 if self.agreement_ < _LEAST_AGREEMENT:
@@ -124,13 +124,9 @@ class SelfLabel(Trained, clusterbench.Encoder):
         return softmax(8 * np.log(trust * own + (1 - trust) * taught + 1e-9), axis=1)
 
 
-def _compact(features: np.ndarray) -> np.ndarray:
-    return unit_rows(reduce(features - features.mean(axis=0), 64))
-
-
 def _diffuse(opinions: list[np.ndarray], beliefs: np.ndarray, most_steps: int) -> np.ndarray:
     """Spread beliefs between neighbours: far where clusters are clear, a little where they blur."""
-    graph = neighbor_graph(reduce(np.hstack(opinions), 64), 10).astype(np.float32)
+    graph = neighbor_graph(reduce(np.hstack(opinions), _DIMENSIONS), 10).astype(np.float32)
     degrees = graph.sum(axis=1)[:, None]
     for _ in range(most_steps):
         beliefs = 0.25 * beliefs + 0.75 * (graph @ beliefs) / degrees
