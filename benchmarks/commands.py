@@ -1,8 +1,12 @@
-"""Running the command line, and watching its memory."""
+"""Running the command line, and watching its memory.
+
+python benchmarks/commands.py run --out /tmp/timed
+"""
 
 import contextlib
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -22,3 +26,9 @@ def peak_megabytes(*arguments):
             process.wait(0.1)
     assert process.returncode == 0
     return peak / 1e6
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    peak = peak_megabytes(*sys.argv[1:])
+    print(f"{time.perf_counter() - started:.1f} s, {peak:,.0f} MB")
