@@ -19,7 +19,7 @@ from PIL import Image
 from tabulate import tabulate
 
 import clusterbench
-from clusterbench.registry import Registry
+from clusterbench.methods.registry import Registry
 
 SMALL, LARGE = 1000, 100_000
 TIMEOUT = 60

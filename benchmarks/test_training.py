@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional as F
 
 import clusterbench
-from clusterbench.metrics import score
+from clusterbench.scores.metrics import score
 from clusterbench_plugins.encoders.aae import AAE
 from clusterbench_plugins.encoders.cae import CAE
 from clusterbench_plugins.encoders.sae import SAE

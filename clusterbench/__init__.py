@@ -8,13 +8,14 @@ __version__ = "0.1.0"
 # Names load on first use, so that `--help` never pays for numpy or scikit-learn.
 _PUBLIC = {
     "api": ["load_dataset", "run"],
-    "arrays": ["batches", "flatten", "resize"],
-    "assembly": ["make_clusterer", "make_encoder"],
+    "plugin.arrays": ["batches", "fixed_sample", "flatten", "resize"],
+    "plugin.components": ["Components", "principal_components"],
+    "methods.assembly": ["make_clusterer", "make_encoder"],
     "data.dataset": ["Dataset"],
     "errors": ["InputError", "Skip"],
-    "estimators": ["Clusterer", "Encoder", "require_memory"],
+    "plugin.estimators": ["Clusterer", "Encoder", "require_memory"],
     "hookspecs": ["hookimpl"],
-    "journal": [
+    "plugin.journal": [
         "checkpoint_due",
         "keep_reconstructions",
         "load_checkpoint",
@@ -29,13 +30,14 @@ __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
-    from .arrays import *  # noqa: F403
-    from .assembly import *  # noqa: F403
     from .data.dataset import *  # noqa: F403
     from .errors import *  # noqa: F403
-    from .estimators import *  # noqa: F403
     from .hookspecs import *  # noqa: F403
-    from .journal import *  # noqa: F403
+    from .methods.assembly import *  # noqa: F403
+    from .plugin.arrays import *  # noqa: F403
+    from .plugin.components import *  # noqa: F403
+    from .plugin.estimators import *  # noqa: F403
+    from .plugin.journal import *  # noqa: F403
     from .results import *  # noqa: F403
 
 

@@ -5,12 +5,12 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .coordinator import Coordinator
 from .data.source import find_sources
 from .errors import InputError
-from .experiment import build_experiment, default_data_dir
-from .parts import Finder
-from .registry import Registry
+from .experiment.settings import build_experiment, default_data_dir
+from .methods.parts import Finder
+from .methods.registry import Registry
+from .pipeline import Coordinator
 from .results import Results, load_results
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .errors import InputError
-from .metric_titles import TITLES
-from .records import ExperimentInfo, Run
-from .store import Store
+from .scores.titles import TITLES
+from .store.folder import Store
+from .store.records import ExperimentInfo, Run
 
 if TYPE_CHECKING:
     import pandas

@@ -4,8 +4,8 @@ import inspect
 import pkgutil
 from pathlib import Path
 
-from clusterbench.registry import Registry
-from clusterbench.spec import format_value
+from clusterbench.experiment.spec import format_value
+from clusterbench.methods.registry import Registry
 
 PAGE = Path(__file__).with_name("methods.md")
 INTRODUCTION = """\

@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterbench.metrics import score
-from clusterbench.records import DatasetInfo, Run
-from clusterbench.store import Store
+from clusterbench.scores.metrics import score
+from clusterbench.store.folder import Store
+from clusterbench.store.records import DatasetInfo, Run
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from clusterbench.metrics import score
+from clusterbench.scores.metrics import score
 
 pairs = st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 4)), min_size=8, max_size=60)
 

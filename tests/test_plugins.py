@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, calls, runs
 
-from clusterbench import checks
-from clusterbench.registry import Registry
+from clusterbench.execution import checks
+from clusterbench.methods.registry import Registry
 
 BUILT_INS = [(kind, name) for kind in ("encoder", "clusterer") for name in Registry().offers[kind]]
 # The checks fit each method several times, so the largest networks get the shortest training.

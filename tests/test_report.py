@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from clusterbench import InputError, load_results
-from clusterbench.metrics import score
+from clusterbench.scores.metrics import score
 
 SCORES = {
     ("d", "top"): [0.90, 0.92, 0.91],

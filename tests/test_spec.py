@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterbench import InputError, spec
-from clusterbench.experiment import build_experiment
+from clusterbench import InputError
+from clusterbench.experiment import spec
+from clusterbench.experiment.settings import build_experiment
 
 
 def normal(text):

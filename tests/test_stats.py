@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats as peer
 
-from clusterbench import stats
+from clusterbench.report import stats
 
 
 def compare(first, second, paired=False):

@@ -9,8 +9,8 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from ..text import printable
-from . import check_plugin, cluster, listing, new_plugin, report, run
+from ..files.text import printable
+from . import check_plugin, cluster, list_names, new_plugin, report, run
 
 app = typer.Typer(
     add_completion=False,
@@ -23,7 +23,7 @@ app.command("run")(run.run)
 app.command("report")(report.report)
 app.command("reproduce")(run.reproduce)
 app.command("cluster")(cluster.cluster)
-app.command("list")(listing.list_names)
+app.command("list")(list_names.list_names)
 app.command("new-plugin")(new_plugin.new_plugin)
 app.command("check-plugin")(check_plugin.check_plugin)
 

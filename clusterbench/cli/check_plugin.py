@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, unknown
-from ..text import printable
+from ..files.text import printable
 
 _KINDS = ("encoder", "clusterer", "dataset", "metric")
 
@@ -19,7 +19,7 @@ def check_plugin(
     """Check a method's shapes, finite output, seeding, untouched input and odd image sizes."""
     from ..execution.local import LocalExecutor
     from ..execution.tasks import Task
-    from ..experiment import default_data_dir
+    from ..experiment.settings import default_data_dir
 
     failed = False
     with (
@@ -39,8 +39,8 @@ def check_plugin(
 
 
 def _subjects(name: str) -> list[tuple[str, str]]:
-    from .. import spec
-    from ..registry import Registry
+    from ..experiment import spec
+    from ..methods.registry import Registry
 
     if ":" in (last := spec.parse(name)[-1].name):
         return [("method", name)]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..text import printable
+from ..files.text import printable
 from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
 
 
@@ -31,7 +31,7 @@ def cluster(
     quiet: Quiet = False,
 ) -> None:
     """Sort images into clusters. The originals are never changed or moved."""
-    from ..sorting import SortingFailed, choose_recipe, sort_images
+    from ..sorting.job import SortingFailed, choose_recipe, sort_images
 
     title, encoder, clusterer = choose_recipe(recipe, encoder, clusterer)
     print(printable(f"Using {title}: {encoder}/{clusterer}"), flush=True)

@@ -21,7 +21,7 @@ def new_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new encoder's name.")],
 ) -> None:
     """Write a working plugin package, with a test, into the folder NAME."""
-    from ..registry import Registry
+    from ..methods.registry import Registry
 
     folder = Path(name)
     name = folder.name

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..text import printable
+from ..files.text import printable
 from .options import option
 
 

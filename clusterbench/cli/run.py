@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..text import printable
+from ..files.text import printable
 from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
 
 if TYPE_CHECKING:
-    from ..coordinator import Coordinator
+    from ..pipeline import Coordinator
 
 
 def run(
@@ -63,7 +63,7 @@ def run(
 
 def reproduce(name: str, **settings: Any) -> None:
     """Run a packaged experiment: hybrid-ae, multi-ae, scratch or pretrained."""
-    from ..registry import Registry
+    from ..methods.registry import Registry
 
     file = Path(Registry().find("experiment", name).target)
     _run(shlex.join(["clusterbench", "reproduce", name]), file, **settings)
@@ -78,8 +78,8 @@ reproduce.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 
 
 def _run(command: str, file: Path | None, dry_run: bool, quiet: bool, **settings: Any) -> None:
-    from ..coordinator import Coordinator
-    from ..experiment import build_experiment
+    from ..experiment.settings import build_experiment
+    from ..pipeline import Coordinator
     from ..results import load_results
 
     experiment = build_experiment(file, command, **settings)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import batches
 from ..errors import InputError
+from ..plugin.arrays import batches
 
 LAYOUTS = ("nhwc", "nchw")
 _CHANNELS = (1, 3, 4)

@@ -10,9 +10,9 @@ import joblib
 import numpy as np
 from PIL import UnidentifiedImageError
 
-from ..arrays import batches
 from ..errors import InputError
-from ..journal import report_progress
+from ..plugin.arrays import batches
+from ..plugin.journal import report_progress
 from . import imagefile
 from .convert import deep_scale, to_uint8
 from .source import DEFAULT_SIZE

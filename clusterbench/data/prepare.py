@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import batches, preview_indices, resize, sample_indices
-from ..cache import Cache
 from ..errors import InputError
-from ..fingerprint import digest
-from ..methods import Images
+from ..files.cache import Cache
+from ..methods.fingerprint import digest
+from ..methods.tree import Images
+from ..plugin.arrays import batches, preview_indices, resize, sample_indices
 from .convert import as_images
 from .dataset import Dataset, number_labels, signature
 from .source import Options

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import pydantic
 
-from .. import parts, spec
 from ..errors import InputError, unknown
+from ..experiment import spec
+from ..methods import parts
 from .dataset import Dataset
 
 DEFAULT_SIZE = 64  # for image files that are large, or differ in size

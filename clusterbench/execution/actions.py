@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import contract, description, diagnostics, journal, parts
-from ..cache import Cache
 from ..data.source import DataSource
+from ..files.cache import Cache
+from ..methods import description, parts
+from ..plugin import contract, journal
+from ..scores import diagnostics
 from .environment import describe_environment
 
 Inputs = dict[str, list[str | None]]  # cached arrays: for `fit`, and for encoding each split
@@ -25,7 +27,7 @@ def describe(cache: Cache, part: parts.Part, budget: str, device: str) -> descri
 
 
 def check(cache: Cache, kind: str, spec: str, data_dir: Path) -> Any:
-    from .. import checks
+    from . import checks
 
     return checks.check(kind, spec, data_dir)
 

@@ -13,11 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .. import parts
-from ..cache import Cache
 from ..errors import InputError, Skip, summarise
-from ..journal import Journal, recording
-from ..sources import inspect_source, see_current_folder
+from ..files.cache import Cache
+from ..methods import parts
+from ..methods.code import inspect_source, see_current_folder
+from ..plugin.journal import Journal, recording
 from . import actions
 from .tasks import Outcome, Task
 

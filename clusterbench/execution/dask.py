@@ -10,10 +10,10 @@ from typing import Any
 import distributed
 
 from .. import __version__
-from ..cache import Cache
 from ..errors import InputError
-from ..files import atomic
-from ..parts import Part
+from ..files.atomic import atomic
+from ..files.cache import Cache
+from ..methods.parts import Part
 from . import dask_worker
 from .tasks import OnProgress, Outcome, Slot, Task, WorkerLost
 

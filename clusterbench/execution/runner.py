@@ -11,10 +11,10 @@ from typing import Any
 
 import filelock
 
-from ..cache import Cache
-from ..experiment import Experiment
-from ..plan import Step
-from ..progress import Progress
+from ..experiment.settings import Experiment
+from ..files.cache import Cache
+from ..plan.steps import Step
+from .progress import Progress
 from .tasks import Executor, Outcome, Slot, Task, WorkerLost
 
 _MOST_LOSSES = 3  # a step that takes this many machines down is itself the cause

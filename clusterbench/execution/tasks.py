@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from ..parts import Part
+from ..methods.parts import Part
 
 OnProgress = Callable[[tuple[str, int, int, float | None]], None]
 

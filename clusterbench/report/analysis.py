@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from .. import stats
 from ..errors import InputError, unknown
-from ..records import DatasetInfo, Run
 from ..results import Results
+from ..store.records import DatasetInfo, Run
+from . import stats
 from .scoring import Metric, add_agreement, choose_metrics
 
 MOST_METHODS_FOR_ALL_PAIRS = 200

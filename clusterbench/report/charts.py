@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__, stats
-from ..files import atomic, read_json, write_json
-from ..fingerprint import digest
-from ..text import one_line
+from .. import __version__
+from ..files.atomic import atomic, read_json, write_json
+from ..files.text import one_line
+from ..methods.fingerprint import digest
+from . import stats
 from .analysis import Analysis, Column
 
 MOST_METHODS = 50

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import stats
-from ..papers import Claim, Paper
+from ..experiment.papers import Claim, Paper
+from . import stats
 from .analysis import Analysis, Column, Ranking
 from .blocks import Block, Bullets, Entry, Heading, Paragraph, Picture, Table
 from .scoring import Metric

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..files import write_text
-from ..text import for_spreadsheet
+from ..files.atomic import write_text
+from ..files.text import for_spreadsheet
 from .analysis import Analysis
 
 _TEST_FIELDS = ("mean_diff", "ci_low", "ci_high", "p_value", "p_holm", "note", "effect_size")

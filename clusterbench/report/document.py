@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Callable, Iterator
 
-from ..records import Run
+from ..store.records import Run
 from . import comparisons
 from .analysis import Analysis, Column
 from .blocks import Block, Bullets, Code, Heading, Paragraph, Picture

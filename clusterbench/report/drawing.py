@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ..stats import ALPHA
+from .stats import ALPHA
 
 _BLUE, _ORANGE, _GREY = "#2166ac", "#e08214", "#888888"
 _STYLE: Any = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..text import printable
+from ..files.text import printable
 from . import panels
 from .analysis import Analysis
 from .blocks import Block

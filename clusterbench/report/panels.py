@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import metrics
-from ..arrays import preview_indices
-from ..pictures import contact_sheet, encode
-from ..records import Run, StepPictures
+from ..plugin.arrays import preview_indices
+from ..plugin.pictures import contact_sheet, encode
 from ..results import Results
+from ..scores import metrics
+from ..store.records import Run, StepPictures
 from .analysis import Column
 
 SPRITE_COLUMNS = 20

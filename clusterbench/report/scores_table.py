@@ -1,6 +1,6 @@
 """The main table: a row for each method, and a group of columns for each data set."""
 
-from .. import stats
+from . import stats
 from .analysis import MOST_METHODS_FOR_ALL_PAIRS, Analysis, Cell, Ranking
 from .blocks import Entry, Table
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import metrics
 from ..errors import InputError, summarise, unknown
-from ..metric_titles import LABEL_FREE_TITLES, TITLES
-from ..records import Run
-from ..registry import Registry
+from ..methods.registry import Registry
 from ..results import Results
+from ..scores import metrics
+from ..scores.titles import LABEL_FREE_TITLES, TITLES
+from ..store.records import Run
 
 DEFAULT_METRICS = ("acc", "nmi", "ari")
 _AGREEMENT_PARTNERS = 10

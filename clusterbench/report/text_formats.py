@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from tabulate import tabulate
 
-from ..text import for_latex, for_markdown, one_line, printable
+from ..files.text import for_latex, for_markdown, one_line, printable
 from .blocks import Block, Bullets, Code, Entry, Heading, Paragraph, Picture, Table
 
 _TERMINAL_WIDTH = 100

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..data.listing import OUTPUT_MARKER
 from ..errors import unknown
-from ..files import write_text
+from ..files.atomic import write_text
 from ..results import Results
 from . import text_formats
 from .analysis import Analysis, Options

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+import clusterbench
+
 from .graph import nearest
-from .linear import fixed_sample
 
 SAMPLE_SIZE = 20_000
 
@@ -14,6 +15,6 @@ def through_sample(
     cluster: Callable[[np.ndarray], np.ndarray], points: np.ndarray, size: int | None
 ) -> np.ndarray:
     """Cluster a sample, and give every point the label of its nearest sampled one."""
-    some = fixed_sample(points, size)
+    some = clusterbench.fixed_sample(points, size)
     labels = cluster(some)
     return labels if some is points else labels[nearest(some, points, 1)[1][:, 0]]

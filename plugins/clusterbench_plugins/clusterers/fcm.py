@@ -6,7 +6,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.special import softmax
 from sklearn.cluster import kmeans_plusplus
 
-from ..linear import principal_components, unit_rows
+import clusterbench
+
+from ..linear import unit_rows
 from .base import Partitioner
 
 
@@ -38,7 +40,7 @@ class FCM(Partitioner):
     def _suitable_m(self, x: np.ndarray) -> float:
         # Centres part along a direction that holds the share v of the unit vectors' variance
         # only while m < 1 / (1 - 2v).
-        share = principal_components(unit_rows(x), self.n_clusters).variances[-1]
+        share = clusterbench.principal_components(unit_rows(x), self.n_clusters).variances[-1]
         return float(np.clip(1 + 2 * share, 1.02, 2))
 
     def _descend(self, x: np.ndarray, centres: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:

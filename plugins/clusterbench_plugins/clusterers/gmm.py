@@ -5,7 +5,9 @@ import numpy as np
 from pydantic import PositiveInt
 from sklearn.mixture import GaussianMixture
 
-from ..linear import fixed_sample, reduce
+import clusterbench
+
+from ..linear import reduce
 from ..sampling import SAMPLE_SIZE
 from .base import Partitioner
 
@@ -31,4 +33,4 @@ class GMM(Partitioner):
             n_init=self.n_init,
             random_state=self.random_state,
         )
-        return model.fit(fixed_sample(points, self.sample_size)).predict(points)
+        return model.fit(clusterbench.fixed_sample(points, self.sample_size)).predict(points)

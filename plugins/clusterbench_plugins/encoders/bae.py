@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 
 import clusterbench
 
-from ..linear import principal_components
+from ..linear import softly_whitened
 from .sae import SAE
 
 _MOST_BRANCH_FEATURES = 512
@@ -39,7 +39,9 @@ class BAE(SAE):
         return (self.branches,) if isinstance(self.branches, str) else self.branches
 
     def fit(self, codes: list[np.ndarray], y: None = None) -> Self:  # type: ignore[override]
-        self.components_ = [principal_components(code, _MOST_BRANCH_FEATURES) for code in codes]
+        self.components_ = [
+            clusterbench.principal_components(code, _MOST_BRANCH_FEATURES) for code in codes
+        ]
         return super().fit(self._join(codes))
 
     def transform(self, codes: list[np.ndarray]) -> np.ndarray:  # type: ignore[override]
@@ -49,7 +51,7 @@ class BAE(SAE):
         weights = self.weights or [2 if spec.startswith("aae") else 1 for spec in self.inputs]
         return np.hstack(
             [
-                weight * basis.softly_whitened(code, self.whitening_rank)
+                weight * softly_whitened(basis, code, self.whitening_rank)
                 for weight, basis, code in zip(weights, self.components_, codes)
             ]
         )

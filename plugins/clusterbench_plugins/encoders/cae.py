@@ -8,7 +8,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..linear import principal_components
+import clusterbench
+
+from ..linear import softly_whitened
 from ..neural.autoencoder import Autoencoder
 from ..neural.batch_last import convolve, max_pool, upsample_and_convolve
 from ..neural.noise import gaussian
@@ -97,7 +99,7 @@ class CAE(Autoencoder):
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         super().fit(images)
         codes = super().transform(images[:: len(images) // _SAMPLE + 1])
-        self.components_ = principal_components(codes, _MOST_COMPONENTS)
+        self.components_ = clusterbench.principal_components(codes, _MOST_COMPONENTS)
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
@@ -105,7 +107,7 @@ class CAE(Autoencoder):
         if self.whitening_rank is None:
             return codes
         return (
-            self.components_.softly_whitened(codes, self.whitening_rank) @ self.components_.axes.T
+            softly_whitened(self.components_, codes, self.whitening_rank) @ self.components_.axes.T
         )
 
     def loss(self, x: Tensor) -> Tensor:

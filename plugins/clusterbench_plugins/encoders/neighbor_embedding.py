@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 import clusterbench
 
 from .. import graph
-from ..linear import principal_components, unit_rows
+from ..linear import unit_rows
 
 
 @dataclass
@@ -27,7 +27,7 @@ class NeighborEmbedding(clusterbench.Encoder):
     accepts_features = True
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
-        self.components_ = principal_components(images, self.search_components)
+        self.components_ = clusterbench.principal_components(images, self.search_components)
         self.points_ = self.components_.project(images)
         affinity = graph.neighbor_graph(self.points_, self.n_neighbors)
         vectors = graph.top_eigenvectors(

@@ -6,7 +6,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 import clusterbench
 
-from ..linear import principal_components, unit_rows
+from ..linear import unit_rows
 
 
 @dataclass
@@ -22,7 +22,7 @@ class PCA(clusterbench.Encoder):
     accepts_features = True
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
-        self.components_ = principal_components(images, self.drop + self.n_components)
+        self.components_ = clusterbench.principal_components(images, self.drop + self.n_components)
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:

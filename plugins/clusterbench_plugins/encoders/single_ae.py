@@ -8,7 +8,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..linear import principal_components
+import clusterbench
+
+from ..linear import softly_whitened
 from ..neural.autoencoder import DenseAutoencoder, Share
 from ..neural.dense import DenseNetwork
 from ..neural.device import as_float
@@ -99,9 +101,11 @@ class SingleAE(DenseAutoencoder):
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         view = make_view(images, self.view)
         super().fit(view)
-        self.components_ = principal_components(super().transform(view), self.code_size)
+        self.components_ = clusterbench.principal_components(
+            super().transform(view), self.code_size
+        )
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
         codes = super().transform(make_view(images, self.view))
-        return self.components_.softly_whitened(codes, self.whitening_rank)
+        return softly_whitened(self.components_, codes, self.whitening_rank)

@@ -9,7 +9,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from .sources import inspect_source
+from .code import inspect_source
 
 
 def digest(*values: Any) -> str:

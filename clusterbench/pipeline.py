@@ -7,24 +7,24 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from .cache import Cache
 from .data.listing import OUTPUT_MARKER
-from .description import Description, Descriptions
+from .data.loader import Loader
 from .errors import InputError
 from .execution.local import LocalExecutor
+from .execution.progress import make_progress
 from .execution.runner import Runner, missing_steps
 from .execution.tasks import Executor, Outcome, Task
-from .experiment import Experiment
-from .loading import Loader
-from .methods import Resolver
-from .parts import Finder, Part
-from .plan import PlannedRun, Planner, Step, choose
-from .progress import make_progress
-from .recording import Recorder
-from .records import DatasetInfo, ExperimentInfo
-from .registry import Registry
+from .experiment.settings import Experiment
+from .files.cache import Cache
+from .methods.description import Description, Descriptions
+from .methods.parts import Finder, Part
+from .methods.registry import Registry
+from .methods.tree import Resolver
+from .plan.steps import PlannedRun, Planner, Step, choose
 from .report.scoring import metric_names
-from .store import Store
+from .store.folder import Store
+from .store.recording import Recorder
+from .store.records import DatasetInfo, ExperimentInfo
 
 
 class Coordinator(contextlib.AbstractContextManager["Coordinator"]):

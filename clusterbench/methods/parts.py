@@ -9,11 +9,11 @@ import typing
 from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import InputError, summarise, unknown
+from ..errors import InputError, summarise, unknown
+from ..experiment.spec import Stage
+from .code import Source, inspect_source, see_current_folder
 from .fingerprint import fingerprint, is_importable
 from .registry import Registry
-from .sources import Source, inspect_source, see_current_folder
-from .spec import Stage
 
 _VERBS = {
     "encoder": ("transform", "fit_transform"),
@@ -114,7 +114,7 @@ def load(part: Part) -> Any:
 
 def open_settings(part: Part) -> set[str]:
     """Which of `n_clusters`, `random_state` and `device` the part leaves to the harness."""
-    from .estimators import Method
+    from ..plugin.estimators import Method
 
     thing = load(part)
     cls = thing if isinstance(thing, type) else type(thing)

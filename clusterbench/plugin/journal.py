@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from ..files.atomic import atomic
 from .arrays import resize
-from .files import atomic
 
 RECONSTRUCTIONS = 10
 _CURVE_POINTS = 100

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .coordinator import Coordinator
-from .data.source import without_labels
-from .errors import InputError, unknown
-from .experiment import build_experiment
-from .registry import Registry
-from .report.document import chosen_counts
-from .sorted_files import cluster_name, require_apart, write_sorting
+from ..data.source import without_labels
+from ..errors import InputError, unknown
+from ..experiment.settings import build_experiment
+from ..methods.registry import Registry
+from ..pipeline import Coordinator
+from ..report.document import chosen_counts
+from .outputs import cluster_name, require_apart, write_sorting
 
 _RECIPES = ("pretrained", "scratch")
 

@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 from sklearn.base import BaseEstimator
 
-from .errors import Skip
+from ..errors import Skip
 
 
 class Method(BaseEstimator):

@@ -7,8 +7,8 @@ from typing import Any
 
 import pluggy
 
-from . import hookspecs
-from .errors import InputError, summarise, unknown
+from .. import hookspecs
+from ..errors import InputError, summarise, unknown
 
 KINDS = ("dataset", "encoder", "clusterer", "metric", "experiment")
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .cache import Cache
-from .data.dataset import signature
-from .data.source import DEFAULT_SIZE, DataSource
-from .errors import InputError
-from .execution.tasks import Outcome, Task
-from .experiment import Experiment
-from .fingerprint import digest
-from .methods import Images
-from .parts import Part
-from .sources import inspect_source
+from ..errors import InputError
+from ..execution.tasks import Outcome, Task
+from ..experiment.settings import Experiment
+from ..files.cache import Cache
+from ..methods.code import inspect_source
+from ..methods.fingerprint import digest
+from ..methods.parts import Part
+from ..methods.tree import Images
+from .dataset import signature
+from .source import DEFAULT_SIZE, DataSource
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Loader:
         self.experiment = experiment
         self.cache = cache
         self._perform = perform
-        self._own_code = inspect_source(f"{__package__}.data.prepare").digest
+        self._own_code = inspect_source(f"{__package__}.prepare").digest
         self._loaded: dict[tuple[str, Images], dict[str, Any]] = {}
         self._unverified: dict[str, tuple[DataSource, Images]] = {}
 

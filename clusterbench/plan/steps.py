@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import spec
-from .data.source import DataSource, find_sources
-from .errors import InputError
-from .execution.tasks import Outcome
-from .experiment import MAX_RUNS, Experiment
-from .fingerprint import digest
-from .loading import Loader, LoadFailed
-from .methods import Images, Node, Resolver, single_stage
+from ..data.loader import Loader, LoadFailed
+from ..data.source import DataSource, find_sources
+from ..errors import InputError
+from ..execution.tasks import Outcome
+from ..experiment import spec
+from ..experiment.settings import MAX_RUNS, Experiment
+from ..methods.fingerprint import digest
+from ..methods.tree import Images, Node, Resolver, single_stage
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from . import metrics
-from .cache import Cache
-from .execution.tasks import Outcome
-from .plan import PlannedRun, Step
+from ..execution.tasks import Outcome
+from ..files.cache import Cache
+from ..plan.steps import PlannedRun, Step
+from ..scores import metrics
+from .folder import Store
 from .records import Run, StepPictures
-from .store import Store
 
 
 class Recorder:

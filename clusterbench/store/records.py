@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from .papers import Claim, Paper
+from ..experiment.papers import Claim, Paper
 
 FORMAT = 1
 # Keys become file names, so a stranger's store must not be able to put a path in one.

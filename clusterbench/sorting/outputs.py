@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import resize, sample_indices
-from .data.listing import OUTPUT_MARKER
-from .errors import InputError
-from .files import atomic, write_text
-from .metrics import NOISE
-from .pictures import contact_sheet, encode
-from .report.csv_files import write_csv
+from ..data.listing import OUTPUT_MARKER
+from ..errors import InputError
+from ..files.atomic import atomic, write_text
+from ..plugin.arrays import resize, sample_indices
+from ..plugin.pictures import contact_sheet, encode
+from ..report.csv_files import write_csv
+from ..scores.metrics import NOISE
 
 _SHEET_IMAGES, _SHEET_COLUMNS, _TILE = 120, 12, 80
 

@@ -11,9 +11,9 @@ import platformdirs
 import pydantic
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
+from ..data.source import split_entries
+from ..errors import InputError, unknown
 from . import spec
-from .data.source import split_entries
-from .errors import InputError, unknown
 from .papers import Claim, Paper, read_figures
 
 MAX_RUNS = 1_000_000

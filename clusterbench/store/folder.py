@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from .data.listing import OUTPUT_MARKER
-from .errors import InputError
-from .files import atomic, read_json, write_json, write_text
-from .fingerprint import digest
+from ..data.listing import OUTPUT_MARKER
+from ..errors import InputError
+from ..files.atomic import atomic, read_json, write_json, write_text
+from ..methods.fingerprint import digest
 from .records import FORMAT, DatasetInfo, ExperimentInfo, Run, StepPictures, Stored
 
 S = TypeVar("S", bound=Stored)

@@ -10,11 +10,11 @@ from typing import Any
 
 import platformdirs
 
+from ..errors import InputError
+from ..files.cache import Cache
 from . import parts
-from .cache import Cache
-from .errors import InputError
+from .code import inspect_source
 from .fingerprint import digest, fingerprint
-from .sources import inspect_source
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Description:
 
 def describe(part: parts.Part, budget: str, device: str) -> Description:
     """Build the estimator, let it check its settings, and read its declarations."""
-    from .estimators import Method
+    from ..plugin.estimators import Method
 
     if "random_state" in part.stage.params:
         raise InputError(f"{part}: random_state comes from the run's seed; use --seeds")

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import contract
-from .arrays import batches, preview_indices, sample_indices
-from .journal import report_progress
+from ..plugin import contract
+from ..plugin.arrays import batches, preview_indices, sample_indices
+from ..plugin.journal import report_progress
 
 _SAMPLE = 3000
 _CANDIDATE_COUNTS = (*range(2, 21), 22, 25, 28, 32, 36, 40, 45, 50)

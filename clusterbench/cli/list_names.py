@@ -1,13 +1,13 @@
 import sys
 
-from ..metric_titles import LABEL_FREE_TITLES, TITLES
-from ..text import printable
+from ..files.text import printable
+from ..scores.titles import LABEL_FREE_TITLES, TITLES
 
 
 def list_names() -> None:
     """List the data sets, encoders, clusterers, metrics and experiments."""
-    from ..registry import KINDS, Registry
-    from ..sources import first_doc_line
+    from ..methods.code import first_doc_line
+    from ..methods.registry import KINDS, Registry
 
     registry = Registry()
     for kind in KINDS:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import batches
-from .files import atomic, read_json, write_json
-from .fingerprint import digest
+from ..methods.fingerprint import digest
+from ..plugin.arrays import batches
+from .atomic import atomic, read_json, write_json
 
 
 class Cache:

@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import contract, parts
-from . import spec as specs
+from ..experiment import spec as specs
+from ..plugin import contract
+from ..plugin.estimators import Encoder
+from . import parts
 from .description import describe
-from .estimators import Encoder
-from .methods import Images, Node, Resolver, single_stage
 from .registry import Registry
+from .tree import Images, Node, Resolver, single_stage
 
 _SETTINGS = ("random_state", "n_clusters", "device")
 

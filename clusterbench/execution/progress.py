@@ -6,8 +6,8 @@ import threading
 import time
 from typing import Any
 
-from .execution.tasks import OnProgress, Outcome
-from .text import printable
+from ..files.text import printable
+from .tasks import OnProgress, Outcome
 
 _LOG_SECONDS = 15
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from . import assembly, contract
-from .data.prepare import prepare
-from .data.source import find_sources
-from .errors import summarise
-from .parts import Finder, load
-from .registry import Registry
-from .spec import parse
+from ..data.prepare import prepare
+from ..data.source import find_sources
+from ..errors import summarise
+from ..experiment.spec import parse
+from ..methods import assembly
+from ..methods.parts import Finder, load
+from ..methods.registry import Registry
+from ..plugin import contract
 
 _CLUSTERS = 3
 _ODD_SHAPES = ((8, 8, 1), (13, 21, 3))
@@ -142,7 +143,7 @@ def _check_dataset(spec: str, data_dir: Path) -> None:
 
 
 def _check_metric(name: str) -> None:
-    from .report.scoring import metric_function
+    from ..report.scoring import metric_function
 
     function, true = metric_function(name), np.arange(30) % 3
     predicted = np.arange(30) % 4 - 1

@@ -56,6 +56,11 @@ def sample_indices(total: int, count: int | None) -> np.ndarray:
     return np.sort(np.random.RandomState(0).permutation(total)[:count])
 
 
+def fixed_sample(rows: np.ndarray, count: int | None) -> np.ndarray:
+    """At most `count` of the rows, always the same ones."""
+    return rows if count is None or len(rows) <= count else rows[sample_indices(len(rows), count)]
+
+
 def preview_indices(total: int) -> np.ndarray:
     """The images that the report's pictures show."""
     return sample_indices(total, PREVIEW_COUNT)

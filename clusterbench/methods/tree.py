@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import spec
-from .arrays import resize
+from ..errors import InputError
+from ..experiment import spec
+from ..plugin.arrays import resize
 from .description import Description
-from .errors import InputError
 from .parts import Finder, Part
 
 MAX_DEPTH = 30

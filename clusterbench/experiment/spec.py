@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import InputError
+from ..errors import InputError
 
 MAX_SWEEP = 100_000
 _CLOSER = {"[": "]", "(": ")"}
