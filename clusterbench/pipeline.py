@@ -136,7 +136,7 @@ class Coordinator(contextlib.AbstractContextManager["Coordinator"]):
         def distinct(*fields: str) -> list[str]:
             return list(dict.fromkeys("/".join(run.identity[f] for f in fields) for run in runs))
 
-        copied = ("command", "title", "notes", "metrics", "paper", "claims")
+        copied = ("command", "title", "notes", "metrics", "paper", "claims", "table")
         self.store.save_experiment(
             ExperimentInfo(
                 started_at=time.time(),

@@ -23,13 +23,19 @@ class Dataset:
     is_test: True for each image of the test split.
     sources: the files and folders that it was read from. While they stay unchanged, it is not
         read again; with none given, it is read by every command.
+    features: in place of images, a table with a row for each; a 2-D `images` means the same.
+    names: what to call each image or row in a sorting, if not its file or position.
+    remarks: what the reader decided or passed over, to tell the user.
     """
 
-    images: Any
+    images: Any = None
     labels: Any = None
     class_names: Sequence[str] | None = None
     is_test: Any = None
     sources: Sequence[Path] = ()
+    features: Any = None
+    names: Sequence[str] | None = None
+    remarks: Sequence[str] = ()
 
     @property
     def is_files(self) -> bool:

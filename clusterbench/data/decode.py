@@ -132,7 +132,7 @@ def _read_chunk(
     results = []
     for index, path in chunk:
         try:
-            results.append((index, read(path, *args)))
+            results.append((index, read(Path(path).read_bytes(), *args)))
         except UnidentifiedImageError:
             results.append((index, "damaged, or in a format that Pillow cannot read"))
         except Exception as error:  # Pillow's decoders raise many kinds

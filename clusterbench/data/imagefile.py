@@ -26,6 +26,7 @@ _LOW_BYTE = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 class Header:
     size: tuple[int, int]  # width and height, once upright
     is_grey: bool
+    remark: str = ""  # what is not read, such as further pages
 
 
 def is_image(path: str) -> bool:
@@ -41,17 +42,17 @@ def is_image(path: str) -> bool:
 
 
 @contextlib.contextmanager
-def _open(path: str) -> Iterator[Any]:
-    if not os.path.getsize(path):
+def _open(content: bytes) -> Iterator[Any]:
+    if not content:
         raise ValueError("the file is empty")
-    with Image.open(path, formats=_READABLE) as image:
+    with Image.open(io.BytesIO(content), formats=_READABLE) as image:
         if image.width * image.height > MAX_PIXELS:
             raise ValueError(f"{image.width} x {image.height} is over {MAX_PIXELS:,} pixels")
         yield image
 
 
-def read_header(path: str) -> Header:
-    with _open(path) as image:
+def read_header(content: bytes) -> Header:
+    with _open(content) as image:
         # Asking a PNG without EXIF data for it would decode the whole file.
         exif = image.getexif() if "exif" in image.info else {}
         is_turned = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
@@ -59,13 +60,16 @@ def read_header(path: str) -> Header:
         return Header(size, Image.getmodebase(image.mode) == "L" and image.mode != "P")
 
 
-def read_pixels(path: str, size: tuple[int, int]) -> np.ndarray:
-    """(height, width, 1 or 3): uint8, or float32 on the file's own scale if it has more bits."""
-    with _open(path) as image:
+def read_pixels(content: bytes, size: tuple[int, int], crop: bool = False) -> np.ndarray:
+    """(height, width, 1 or 3): uint8, or float32 on the file's own scale if it has more bits.
+
+    `crop` takes the largest centred part that has the shape of `size`, rather than stretching.
+    """
+    with _open(content) as image:
         if image.format == "JPEG":
             image.draft(None, (2 * max(size), 2 * max(size)))  # decodes at 1/2 to 1/8 scale
         if image.mode in ("RGB", "RGBA") and ";16" in _raw_mode(image)[:-1]:
-            return _resize_planes(_deep_colour(path, image), size)
+            return _resize_planes(_deep_colour(content, image), size)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             return _resize_planes(np.asarray(image, np.float32)[..., None], size)
@@ -88,23 +92,23 @@ def _raw_mode(image: Any) -> str:
     return args if isinstance(args, str) else args[0]
 
 
-def _deep_colour(path: str, image: Any) -> np.ndarray:
+def _deep_colour(content: bytes, image: Any) -> np.ndarray:
     """Pillow keeps only the high byte of 16-bit colour, so read the low one in a second pass."""
     mode = _raw_mode(image)
     if mode.startswith("LA"):  # grey with alpha: all four bytes fit an RGBA image
-        pairs = _with_raw_mode(path, "RGBA")
+        pairs = _with_raw_mode(content, "RGBA")
         values = pairs[..., ::2] * 256 + pairs[..., 1::2]
     else:
         swapped = mode[:-1] + _LOW_BYTE[mode[-1]]
-        values = _with_raw_mode(path, mode) * 256 + _with_raw_mode(path, swapped)
+        values = _with_raw_mode(content, mode) * 256 + _with_raw_mode(content, swapped)
     if image.mode == "RGB":
         return values
     colour, alpha = values[..., :-1], values[..., -1:] / 65535
     return colour * alpha + 65535 * (1 - alpha)
 
 
-def _with_raw_mode(path: str, mode: str) -> np.ndarray:
-    with _open(path) as image:
+def _with_raw_mode(content: bytes, mode: str) -> np.ndarray:
+    with _open(content) as image:
         image.tile = [
             tile._replace(args=mode if isinstance(tile.args, str) else (mode, *tile.args[1:]))
             for tile in image.tile

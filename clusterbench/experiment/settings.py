@@ -15,6 +15,7 @@ from ..data.source import split_entries
 from ..errors import InputError, unknown
 from . import spec
 from .papers import Claim, Paper, read_figures
+from .presentation import Presentation
 
 MAX_RUNS = 1_000_000
 
@@ -89,6 +90,7 @@ class Experiment(pydantic.BaseModel, extra="forbid"):
     metrics: Specs | None = None
     paper: Paper | None = None
     claims: list[Claim] = []
+    table: Presentation = Presentation()
     command: str = ""
 
     def grids(self) -> list[dict[str, list[Any]]]:

@@ -22,6 +22,10 @@ class Method(BaseEstimator):
     def check(self) -> None:
         """Raise `InputError` for settings that cannot work. Called before any work starts."""
 
+    def pinned(self) -> dict[str, Any]:
+        """Parameters that name exactly today's outside data, such as a branch's commit."""
+        return {}
+
 
 class Encoder(Method):
     """Turns read-only uint8 images, (n, height, width, channels), into float32 features."""
@@ -32,6 +36,11 @@ class Encoder(Method):
     image_size: Any = None
     # False leaves images smaller than `image_size` as they are.
     upscale = True
+    # How an image that is not square gets to `image_size`: "stretch", or "crop" to its centre.
+    framing: Any = "stretch"
+    # True if `fit` learns nothing and an image's features depend on that image alone. They are
+    # then computed in blocks, on every worker, and kept by each image's content.
+    per_image: Any = False
     # Specs whose results it receives, as a list, in place of the images. Each is "images", an
     # encoder (its features) or "encoder/clusterer" (its clusters; None in `transform`).
     inputs: Any = ()
@@ -51,6 +60,15 @@ class Encoder(Method):
 
 class Clusterer(Method):
     """Turns float32 features, (n, d), into n whole numbers; -1 means noise."""
+
+    # True if it takes n_clusters="auto" itself. Otherwise the harness searches by silhouette.
+    chooses_count: Any = False
+    # ("images",) makes it an end-to-end method: `fit_predict` receives the images, as an
+    # encoder would. With `predict`, it is fitted on the train split where there is one.
+    inputs: Any = ()
+    image_size: Any = None
+    upscale = True
+    framing: Any = "stretch"
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} must define fit_predict()")

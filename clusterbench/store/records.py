@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from ..experiment.papers import Claim, Paper
+from ..experiment.presentation import Presentation
 
 FORMAT = 1
 # Keys become file names, so a stranger's store must not be able to put a path in one.
@@ -19,8 +20,9 @@ class Run(Stored):
     id: Key
     dataset: str
     data: Key  # a hash of the images and labels; empty if the data set failed to load
-    encoder: str
+    encoder: str  # empty for an end-to-end method
     clusterer: str
+    name: str = ""  # the whole row's, where the experiment gave it one
     seed: int
     budget: str
     protocol: str
@@ -29,7 +31,9 @@ class Run(Stored):
     version: Key  # a hash of the method's code, parameters and inputs, whatever the seed
     deterministic: bool = False
     outside_data: list[str] = []
-    params: dict[str, dict[str, Any]] = {}
+    params: dict[str, dict[str, Any]] = {}  # resolved, by the label of each node; clusterer first
+    specs: dict[str, str] = {}  # by the same labels: each node's own part, whatever it was named
+    dataset_spec: str = ""  # with its parameters, whatever it was named
 
     status: Literal["ok", "failed", "timeout", "skipped"]
     finished_at: float
@@ -51,7 +55,7 @@ class Run(Stored):
 
     @property
     def method(self) -> str:
-        return f"{self.encoder}/{self.clusterer}"
+        return self.name or "/".join(filter(None, (self.encoder, self.clusterer)))
 
     @property
     def setting(self) -> tuple[Any, ...]:
@@ -62,10 +66,12 @@ class Run(Stored):
 class DatasetInfo(Stored):
     n_images: int
     n_train: int
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]  # (height, width, channels), or (columns,) for a feature table
     is_split: bool
     class_names: list[str]
     skipped: list[str]
+    remarks: list[str] = []  # what the reader decided or passed over
+    n_unlabelled: int = 0  # label -1: clustered, but not scored
 
 
 class StepPictures(Stored):
@@ -75,6 +81,7 @@ class StepPictures(Stored):
 
 
 class ExperimentInfo(Stored):
+    table: Presentation = Presentation()
     started_at: float
     command: str
     title: str
