@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from ..errors import InputError, unknown
-from ..results import Results
 from ..store.records import DatasetInfo, Run
+from ..store.view import View
 from . import stats
 from .scoring import Metric, add_agreement, choose_metrics
 
@@ -139,7 +139,7 @@ class Column:
 
 
 class Analysis:
-    def __init__(self, results: Results, options: Options) -> None:
+    def __init__(self, results: View, options: Options) -> None:
         self.results = results
         self.methods = list(dict.fromkeys(run.method for run in results.runs))
         self.options = options = self._with_baseline(options)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..plugin.arrays import preview_indices
 from ..plugin.pictures import contact_sheet, encode
-from ..results import Results
 from ..scores import metrics
 from ..store.records import Run, StepPictures
+from ..store.view import View
 from .analysis import Column
 
 SPRITE_COLUMNS = 20
@@ -34,7 +34,7 @@ class Gallery:
     class_names: list[str]
 
 
-def gallery(results: Results, column: Column) -> Gallery | None:
+def gallery(results: View, column: Column) -> Gallery | None:
     arrays = (
         results.store_of(column.example).dataset_arrays(column.example.data) if column.info else {}
     )
@@ -50,7 +50,7 @@ def gallery(results: Results, column: Column) -> Gallery | None:
     )
 
 
-def panel(results: Results, runs: list[Run], shown: Gallery, metric: str) -> dict[str, Any]:
+def panel(results: View, runs: list[Run], shown: Gallery, metric: str) -> dict[str, Any]:
     """The pictures of the median seed: a typical result rather than the best."""
     run = sorted(runs, key=lambda run: run.scores.get(metric, 0))[(len(runs) - 1) // 2]
     predicted, store = results.labels(run), results.store_of(run)

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..errors import InputError, summarise, unknown
 from ..methods.registry import Registry
-from ..results import Results
 from ..scores import metrics
 from ..scores.titles import LABEL_FREE_TITLES, TITLES
 from ..store.records import Run
+from ..store.view import View
 
 DEFAULT_METRICS = ("acc", "nmi", "ari")
 _AGREEMENT_PARTNERS = 10
@@ -46,7 +46,7 @@ def metric_names(wanted: str | Sequence[str]) -> list[str]:
 
 
 def choose_metrics(
-    results: Results, wanted: str | Sequence[str] | None, stored: list[str] | None
+    results: View, wanted: str | Sequence[str] | None, stored: list[str] | None
 ) -> tuple[list[Metric], list[Metric]]:
     """The metrics for data sets with labels and for those without, computed where missing."""
     if not wanted and stored:  # the folder may come from someone with other plugins
@@ -66,7 +66,7 @@ def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:
     return target() if isinstance(target, type) else target
 
 
-def _compute(results: Results, name: str) -> Metric:
+def _compute(results: View, name: str) -> Metric:
     offer = Registry().find("metric", name)
     true_labels = functools.cache(lambda store, key: store.dataset_arrays(key).get("labels"))
     try:
@@ -82,7 +82,7 @@ def _compute(results: Results, name: str) -> Metric:
     return Metric(name, 1 if getattr(function, "higher_is_better", True) else -1)
 
 
-def add_agreement(results: Results, runs: list[Run]) -> None:
+def add_agreement(results: View, runs: list[Run]) -> None:
     """Each run's mean ARI with the same method's other seeds."""
     labels = functools.lru_cache(2 * _AGREEMENT_PARTNERS)(lambda i: results.labels(runs[i]))
     for index, run in enumerate(runs if len(runs) > 1 else []):

@@ -7,7 +7,7 @@ from typing import Any
 from ..data.listing import OUTPUT_MARKER
 from ..errors import unknown
 from ..files.atomic import write_text
-from ..results import Results
+from ..store.view import View
 from . import text_formats
 from .analysis import Analysis, Options
 from .charts import overview_charts, write_charts
@@ -18,7 +18,7 @@ from .scores_table import scores_table
 FORMATS = ("md", "csv", "tex", "html")
 
 
-def write_report(results: Results, format: str | Sequence[str], out: Path, **options: Any) -> str:
+def write_report(results: View, format: str | Sequence[str], out: Path, **options: Any) -> str:
     formats = (
         {name.strip() for name in format.split(",")} if isinstance(format, str) else set(format)
     )
