@@ -244,7 +244,7 @@ def test_an_ambiguous_array_names_the_option_that_settles_it(images, option):
     [
         np.array(["a", "b", "c"]),
         np.array([b"a", b"b", b"c"]),
-        np.array([-1, 5, 90]),
+        np.array([-2, 5, 90]),
         np.array([[1.0], [2], [3]]),
         np.eye(3),
     ],

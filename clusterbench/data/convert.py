@@ -10,7 +10,9 @@ from ..plugin.arrays import batches
 
 LAYOUTS = ("nhwc", "nchw")
 _CHANNELS = (1, 3, 4)
-_NOMINAL_TOPS = (255, 1023, 4095, 16383, 65535)
+LEVELS = 3
+_NOMINAL_TOPS = (1, 255, 1023, 4095, 16383, 65535)
+_NEARLY_BLACK = 1 / 15  # of white; 12 bits beside 16 reach 1/16
 
 
 def as_images(
@@ -65,19 +67,29 @@ def _channels_last(array: np.ndarray, layout: str | None) -> np.ndarray:
 
 
 def _scale(array: np.ndarray, value_range: tuple[float, float] | None) -> tuple[float, float]:
-    extremes = np.array([(block.min(), block.max()) for block in batches(array)], float)
-    if not np.isfinite(extremes).all():
-        index = next(i for i, image in enumerate(array) if not np.isfinite(image).all())
-        raise InputError(f"image {index} holds NaN or infinite values")
+    axes = (1, 2, 3)
+    extremes = [(block.min(axes), block.max(axes)) for block in batches(array)]
+    lows, highs = np.concatenate(extremes, axis=1, dtype=float)
+    if not (is_finite := np.isfinite(lows) & np.isfinite(highs)).all():
+        raise InputError(f"image {is_finite.argmin()} holds NaN or infinite values")
     if value_range:
         return value_range
-    low, high = extremes.min(), extremes.max()
+    low, high = lows.min(), highs.max()
+    black, white = _usual_range(low, high, is_integer=array.dtype.kind != "f")
+    if array.dtype.kind == "f" and 0 < high - low < (white - black) / 8:
+        black, white = low, high
+    is_lost = (highs > lows) & (highs - black <= (white - black) * _NEARLY_BLACK)
+    if (array.dtype.kind == "f" or white > 255) and is_lost.mean() > 0.1:
+        raise _unlike_scales(highs[is_lost], len(array), black, white)
+    return black, white
+
+
+def _usual_range(low: float, high: float, is_integer: bool) -> tuple[float, float]:
     slack = 0.02  # resampling overshoots a little
     if low >= -slack and high <= 1 + slack:
         return 0, 1
     if low >= -1 - slack and high <= 1 + slack:
         return -1, 1
-    is_integer = array.dtype.kind in "iu"
     if low >= 0 and high <= 255 and (is_integer or high >= 16):
         return 0, 255
     if low >= 0 and is_integer:
@@ -88,11 +100,54 @@ def _scale(array: np.ndarray, value_range: tuple[float, float] | None) -> tuple[
     )
 
 
+def deep_levels(pixels: np.ndarray) -> np.ndarray:
+    """What `deep_scales` needs to know of one file: its darkest, bright and brightest values."""
+    return np.quantile(pixels, [0, 0.99, 1])
+
+
+def deep_scales(
+    levels: np.ndarray, value_range: tuple[float, float] | None, stretch: bool
+) -> np.ndarray:
+    """Black and white for each file: one pair for all that have the same bit depth."""
+    if value_range:
+        return np.tile(np.array(value_range, float), (len(levels), 1))
+    low, bright, high = np.asarray(levels, float).T
+    # Floats in 0..1 cannot share a scale with whole numbers: they would be black beside them.
+    is_fraction = (low >= 0) & (high > 0) & (high <= 1) & (high.max() > 16)
+    # A few hot pixels must not crush everything else.
+    top = bright.max() if high.max() > 8 * bright.max() > 0 else high.max()
+    black, white = deep_scale(low[~is_fraction].min(), top, stretch)
+    scales = np.where(is_fraction[:, None], (0.0, 1.0), (black, white))
+    is_lost = ~is_fraction & (high > low) & (high - black <= (white - black) * _NEARLY_BLACK)
+
+    # Files that stand apart from all brighter ones, and fill a smaller depth, have that depth.
+    order = np.argsort(high)
+    for group in np.split(order, np.flatnonzero(high[order][1:] > 3 * high[order][:-1]) + 1):
+        depth = _nominal_top(high[group].max())
+        if is_lost[group].all() and high[group].max() - low[group].min() > depth / 4:
+            scales[group], is_lost[group] = (0, depth), False
+    if is_lost.mean() > 0.25:
+        raise _unlike_scales(high[is_lost], len(levels), black, white)
+    return scales
+
+
 def deep_scale(low: float, high: float, stretch: bool) -> tuple[float, float]:
     """Black and white for 16-bit or float data: its bit depth's range if it uses that well."""
-    top = next((top for top in (1, *_NOMINAL_TOPS) if high <= top), high)
-    is_faint = stretch and high - low < top / 4
+    top = _nominal_top(high)
+    is_faint = high - low < top / (4 if stretch else 16)
     return (low, high) if high > low and (low < 0 or is_faint) else (0, top)
+
+
+def _nominal_top(high: float) -> float:
+    return next((top for top in _NOMINAL_TOPS if high <= top), high)
+
+
+def _unlike_scales(dim: np.ndarray, count: int, black: float, white: float) -> InputError:
+    return InputError(
+        f"{len(dim)} of {count} images reach only {dim.max():g} where white is {white:g}, and "
+        "would be nearly black. If their bit depths or ranges differ, save them alike; if they "
+        f"are truly dark, name black and white, as in [value_range=({black:g},{white:g})]"
+    )
 
 
 def to_uint8(values: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -17,7 +17,9 @@ _PATH_COLUMNS = ("path", "file", "filename", "filepath", "image")
 _LABEL_COLUMNS = ("label", "class", "category")
 
 
-def read_path(path: Path, labelled: bool = True) -> Dataset:
+def read_path(
+    path: Path, labelled: bool = True, scratch: Path | None = None, class_depth: int | None = None
+) -> Dataset:
     if path.is_dir():
         return _read_folder(path, labelled)
     if path.suffix.lower() in (".npz", ".npy"):
