@@ -1,5 +1,6 @@
 """Users' text, made to stay text in each place that we write it."""
 
+import fnmatch
 import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -21,6 +22,8 @@ _LATEX = {
     "–": "--",
     "†": r"$^\dagger$",
     "‡": r"$^\ddagger$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     **{character: "\\" + character for character in "&%$#_{}"},
 }
 _LATEX_UNSUPPORTED = set("¤¥«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ")
@@ -53,3 +56,8 @@ def for_latex(text: str) -> str:
 def for_spreadsheet(text: str) -> str:
     """A leading apostrophe is how spreadsheets are told that a cell is no formula."""
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def matches(pattern: str, name: str) -> bool:
+    """With `*` and `?` as in a shell. Brackets stand for themselves, since specs hold them."""
+    return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))

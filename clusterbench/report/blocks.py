@@ -8,6 +8,7 @@ class Entry:
     text: str
     bold: bool = False
     value: float | None = None  # to sort by
+    standing: str = ""  # of a score in the main table: see `Ranking.standing`
 
 
 @dataclass(frozen=True)

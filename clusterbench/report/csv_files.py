@@ -11,15 +11,41 @@ from ..files.atomic import write_text
 from ..files.text import for_spreadsheet
 from .analysis import Analysis
 
-_TEST_FIELDS = ("mean_diff", "ci_low", "ci_high", "p_value", "p_holm", "note", "effect_size")
+CSV_NAMES = ("runs.csv", "summary.csv", "tests.csv")
+_TEST_COLUMNS = {
+    "method_a": "first",
+    "method_b": "second",
+    "mean_diff": "difference",
+    "ci_low": "low",
+    "ci_high": "high",
+    **{
+        name: name
+        for name in ("p_value", "p_holm", "note", "effect_size", "p_close", "verdict", "family")
+    },
+}
 
 
-def write_csv(path: Path, header: list[str], rows: Iterable[Iterable[Any]]) -> None:
+def csv_texts(analysis: Analysis, out: Path) -> dict[str, str]:
+    """By file name. `runs.csv` has every run under its stored name, whatever the table shows."""
+    tables = analysis.results.rows(out), _summary(analysis), _tests(analysis)
+    return {name: csv_text(*table) for name, table in zip(CSV_NAMES, tables)}
+
+
+def csv_text(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_field, header))
     writer.writerows(map(_field, row) for row in rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
+
+
+def write_csv(path: Path, header: list[str], rows: Iterable[Iterable[Any]]) -> None:
+    write_text(path, csv_text(header, rows))
+
+
+def write_tables(analysis: Analysis, out: Path) -> None:
+    for name, text in csv_texts(analysis, out).items():
+        write_text(out / name, text)
 
 
 def _field(value: Any) -> Any:
@@ -28,20 +54,13 @@ def _field(value: Any) -> Any:
     return for_spreadsheet(value) if isinstance(value, str) else value
 
 
-def write_tables(analysis: Analysis, out: Path) -> None:
-    write_csv(out / "runs.csv", *analysis.results.rows(out))
-    write_csv(out / "summary.csv", *_summary(analysis))
-    header = ["dataset", "metric", "method_a", "method_b", *_TEST_FIELDS]
-    write_csv(out / "tests.csv", header, _tests(analysis))
-
-
 def _summary(analysis: Analysis) -> tuple[list[str], list[list[Any]]]:
     aggregate = analysis.options.aggregate
     header = ["method"]
     rows: list[list[Any]] = [[method] for method in analysis.methods]
     for column in analysis.columns:
         names = [f"{metric}_{kind}" for metric in column.rankings for kind in (aggregate, "std")]
-        header += [f"{column.title}_{name}" for name in (*names, "seconds", "seeds")]
+        header += [f"{column.key}_{name}" for name in (*names, "seconds", "seeds")]
         for method, row in zip(analysis.methods, rows):
             if cell := column.cells.get(method):
                 for metric in column.rankings:
@@ -52,9 +71,11 @@ def _summary(analysis: Analysis) -> tuple[list[str], list[list[Any]]]:
     return header, rows
 
 
-def _tests(analysis: Analysis) -> Iterator[list[Any]]:
-    for column in analysis.columns:
-        for metric, ranking in column.rankings.items():
-            fields = [getattr(ranking.tests, name).tolist() for name in _TEST_FIELDS]
-            for (a, b), *values in zip(ranking.pairs, *fields):
-                yield [column.title, metric, ranking.methods[a], ranking.methods[b], *values]
+def _tests(analysis: Analysis) -> tuple[list[str], Iterator[list[Any]]]:
+    rows = (
+        [column.key, metric, *(getattr(found, field) for field in _TEST_COLUMNS.values())]
+        for column in analysis.columns
+        for metric, ranking in column.rankings.items()
+        for found in ranking.comparisons()
+    )
+    return ["dataset", "metric", *_TEST_COLUMNS], rows

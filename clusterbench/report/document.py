@@ -7,9 +7,9 @@ from ..store.records import Run
 from . import comparisons
 from .analysis import Analysis, Column
 from .blocks import Block, Bullets, Code, Heading, Paragraph, Picture
+from .cells import hardware, seed_list
 from .scores_table import legend, scores_table
-
-_MOST_SEEDS_LISTED = 10
+from .summary import seeds_advice, summary
 
 
 def compose(analysis: Analysis) -> list[Block]:
@@ -20,16 +20,17 @@ def compose(analysis: Analysis) -> list[Block]:
     blocks += (
         [table, Paragraph(legend(analysis, table))] if table.rows else [Paragraph("No runs yet.")]
     )
+    blocks += [Heading("Summary"), Bullets(list(map(summary, analysis.columns)))] * bool(table.rows)
     blocks += [
-        Picture(f"scores-{number}", f"{column.title}: each seed's score, and score against time")
+        Picture(f"scores-{number}", f"{column.title}: every seed's score, and score against time")
         for number, column in enumerate(analysis.columns, 1)
         if column.lead.methods
     ]
     blocks += comparisons.against_baseline(analysis)
     blocks += comparisons.beside_papers(analysis)
     blocks += comparisons.mean_ranks(analysis)
-    blocks += comparisons.seeds_advice(analysis)
     sections = {
+        "Too close to call": [text for c in analysis.columns if (text := seeds_advice(c))],
         "Number of clusters": _by_run(analysis, chosen_counts),
         "Failed and skipped runs": _by_run(analysis, _failure),
         "Flags and warnings": _by_run(analysis, _flags),
@@ -39,8 +40,10 @@ def compose(analysis: Analysis) -> list[Block]:
         ],
         "Setup": [
             *map(_setup, analysis.columns),
-            *_machines(analysis.results.runs),
+            *(f"{c.title}: {text}" for c in analysis.columns if c.info for text in c.info.remarks),
+            *_machines(analysis.runs),
             *dict.fromkeys(note for info in experiments for note in info.notes),
+            *analysis.naming.remarks,
         ],
     }
     for title, items in sections.items():
@@ -55,19 +58,13 @@ def _by_run(analysis: Analysis, remarks: Callable[[Run], list[str]]) -> list[str
     seeds = collections.defaultdict(list)
     for column in analysis.columns:
         for method, cell in column.cells.items():
-            for run in cell.attempts:
+            for run in cell.runs if cell.is_exact else cell.attempts:
                 for text in remarks(run):
                     seeds[column.title, method, text].append(run.seed)
     return [
-        f"{title}, {method}, {_seeds(found)}: {text}"
+        f"{title}, {method}, {seed_list(found)}: {text}"
         for (title, method, text), found in seeds.items()
     ]
-
-
-def _seeds(seeds: list[int]) -> str:
-    if len(seeds) > _MOST_SEEDS_LISTED:
-        return f"{len(seeds)} seeds"
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
 
 
 def _failure(run: Run) -> list[str]:
@@ -95,24 +92,22 @@ def _setup(column: Column) -> str:
     run, info = column.example, column.info
     if info is None:
         return f"{column.title}: not loaded."
-    height, width, channels = info.shape
-    images = f"{info.n_images:,} images of {height} × {width} × {channels}"
+    is_table = len(info.shape) == 1
+    noun, size = "rows" if is_table else "images", " × ".join(map(str, info.shape))
+    items = f"{info.n_images:,} {noun} of {size}{' features' * is_table}"
     classes = f"{len(info.class_names)} classes" if info.class_names else "no labels"
-    fitted = f"{info.n_train:,} other images" if info.is_split else "the same images"
+    if info.class_names and info.n_unlabelled:
+        classes += f" ({info.n_unlabelled:,} unlabelled {noun} are clustered, but not scored)"
+    fitted = f"{info.n_train:,} other {noun}" if info.is_split else f"the same {noun}"
     limit = f"; a sample of at most {run.limit:,} from each split" if run.limit else ""
-    how = f"encoders fitted on {fitted}; budget {run.budget}{limit}"
-    return f"{column.title}: {images}, {classes}; {how}."
+    return f"{column.title}: {items}, {classes}; encoders fitted on {fitted}; budget {run.budget}{limit}."
 
 
 def _machines(runs: list[Run]) -> Iterator[str]:
     versions: dict[str, dict[str, None]] = collections.defaultdict(dict)
-    for environment in (run.environment for run in runs if run.environment):
-        hardware = environment.get("hardware", {})
-        names = " and ".join(str(hardware[kind]) for kind in ("cpu", "gpu") if kind in hardware)
-        machine = (
-            f"{names}, {hardware.get('cores')} cores, {environment.get('threads')} for each step"
-        )
-        for name, version in environment.get("versions", {}).items():
+    for run in runs:
+        machine = f"{hardware(run)}, {run.environment.get('threads')} for each step"
+        for name, version in run.environment.get("versions", {}).items():
             versions[machine][f"{name} {version}"] = None
     for machine, libraries in versions.items():
         yield f"{machine}: {', '.join(libraries)}."

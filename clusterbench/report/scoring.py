@@ -1,9 +1,10 @@
-"""Scores that a report computes from the stored labels: plugin metrics, and agreement."""
+"""The metrics of a report. A plugin's are computed here, from the stored labels."""
 
+import contextlib
 import functools
 import math
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,9 @@ from ..errors import InputError, summarise, unknown
 from ..methods.registry import Registry
 from ..scores import metrics
 from ..scores.titles import LABEL_FREE_TITLES, TITLES
-from ..store.records import Run
 from ..store.view import View
 
 DEFAULT_METRICS = ("acc", "nmi", "ari")
-_AGREEMENT_PARTNERS = 10
 _TITLES = TITLES | LABEL_FREE_TITLES
 
 
@@ -24,40 +23,66 @@ _TITLES = TITLES | LABEL_FREE_TITLES
 class Metric:
     name: str
     sign: int = 1  # -1 where lower is better
+    percent: bool = False
+    function: Callable[[np.ndarray, np.ndarray], float] | None = None  # a plugin's
 
     @property
     def title(self) -> str:
         return _TITLES.get(self.name, self.name)
 
     @property
+    def heading(self) -> str:
+        return self.title + " (%)" * self.percent + " (lower is better)" * (self.sign < 0)
+
+    @property
+    def is_label_free(self) -> bool:
+        return self.name in LABEL_FREE_TITLES
+
+    @property
     def is_testable(self) -> bool:
-        # Each seed's agreement involves the other seeds, so they are not independent samples.
-        return self.name != "agreement"
+        # One run's value involves the other runs, so the seeds are not independent samples.
+        return self.name not in ("agreement", "consensus")
+
+    def format(self, value: float, sign: str = "") -> str:
+        return f"{100 * value:{sign}.1f}" if self.percent else f"{value:{sign}.3f}"
+
+    def of(self, true: np.ndarray, predicted: np.ndarray) -> float:
+        """A plugin's score, or NaN where it has none."""
+        assert self.function
+        with _blaming(self.name):
+            value = float(self.function(true, predicted))
+        return value if math.isfinite(value) else math.nan
+
+
+def listed(wanted: str | Sequence[str] | None) -> list[str]:
+    texts = [wanted] if isinstance(wanted, str) else wanted or ()
+    names = (name.strip() for text in texts for name in text.split(","))
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def metric_names(wanted: str | Sequence[str]) -> list[str]:
     """The names, once each is known to exist."""
-    listed = wanted.split(",") if isinstance(wanted, str) else wanted
-    names = list(dict.fromkeys(name.strip() for name in listed if name.strip()))
-    for name in set(names) - set(_TITLES):
-        if name not in (offered := Registry().offers["metric"]):
-            raise unknown("metric", name, [*_TITLES, *offered])
+    names = listed(wanted)
+    for name in names:
+        if not is_known(name):
+            raise unknown("metric", name, [*_TITLES, *Registry().offers["metric"]])
     return names
 
 
+def is_known(name: str) -> bool:
+    return name in _TITLES or name in Registry().offers["metric"]
+
+
 def choose_metrics(
-    results: View, wanted: str | Sequence[str] | None, stored: list[str] | None
+    results: View, names: list[str], percent: bool
 ) -> tuple[list[Metric], list[Metric]]:
     """The metrics for data sets with labels and for those without, computed where missing."""
-    if not wanted and stored:  # the folder may come from someone with other plugins
-        wanted = [name for name in stored if name in _TITLES or name in Registry().offers["metric"]]
-    names = metric_names(wanted or ())
-    labelled = [name for name in names if name not in LABEL_FREE_TITLES]
-    label_free = [name for name in names if name in LABEL_FREE_TITLES]
-    return (
-        [Metric(n) if n in _TITLES else _compute(results, n) for n in labelled or DEFAULT_METRICS],
-        [Metric(name) for name in label_free or LABEL_FREE_TITLES],
-    )
+    chosen = [
+        Metric(name, percent=percent) if name in _TITLES else _compute(results, name)
+        for name in metric_names(names or DEFAULT_METRICS)
+    ]
+    label_free = [metric for metric in chosen if metric.is_label_free]
+    return chosen, label_free or [Metric(name, percent=percent) for name in LABEL_FREE_TITLES]
 
 
 def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:
@@ -67,27 +92,24 @@ def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:
 
 
 def _compute(results: View, name: str) -> Metric:
-    offer = Registry().find("metric", name)
-    true_labels = functools.cache(lambda store, key: store.dataset_arrays(key).get("labels"))
-    try:
+    with _blaming(name):
         function = metric_function(name)
-        for run in results.runs:
-            true = true_labels(results.store_of(run), run.data) if run.status == "ok" else None
-            if true is not None:
-                value = float(function(true.copy(), results.labels(run)))
-                run.scores |= {name: value} if math.isfinite(value) else {}
+    metric = Metric(name, 1 if getattr(function, "higher_is_better", True) else -1, False, function)
+    true_labels = functools.cache(lambda store, key: store.dataset_arrays(key).get("labels"))
+    for run in results.runs:
+        true = true_labels(results.store_of(run), run.data) if run.status == "ok" else None
+        if true is not None:
+            is_scored = true != metrics.NOISE
+            value = metric.of(true[is_scored], results.labels(run)[is_scored])
+            run.scores |= {} if math.isnan(value) else {name: value}
+    return metric
+
+
+@contextlib.contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
-        message = f"the metric '{name}' from {offer.package} failed: {summarise(error)}"
+        package = Registry().find("metric", name).package
+        message = f"the metric '{name}' from {package} failed: {summarise(error)}"
         raise InputError(message) from error
-    return Metric(name, 1 if getattr(function, "higher_is_better", True) else -1)
-
-
-def add_agreement(results: View, runs: list[Run]) -> None:
-    """Each run's mean ARI with the same method's other seeds."""
-    labels = functools.lru_cache(2 * _AGREEMENT_PARTNERS)(lambda i: results.labels(runs[i]))
-    for index, run in enumerate(runs if len(runs) > 1 else []):
-        steps = range(1, min(len(runs), _AGREEMENT_PARTNERS + 1))
-        tables = (
-            metrics.contingency(labels(index), labels((index + s) % len(runs))) for s in steps
-        )
-        run.scores["agreement"] = float(np.mean([metrics.adjusted_rand(t) for t, _ in tables]))

@@ -1,4 +1,8 @@
-"""Tests between methods. Only `scipy.special` is used: `scipy.stats` is slow to import."""
+"""Tests between methods.
+
+Welch's test, the paired test and the bootstrap differ only in the variances that they add up, so
+one t statistic serves all three, for thousands of pairs at once.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,8 +13,21 @@ from scipy import special
 ALPHA = 0.05
 POWER = 0.8
 _NO_VARIANCE = 1e-9  # relative to the scores; below this, a spread is only rounding error
-_FEW_DATASETS = 15
-_PERMUTATIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of several methods' scores."""
+
+    samples: np.ndarray  # (methods, seeds); NaN marks a missing seed
+    is_exact: np.ndarray  # a deterministic method, whose one score holds for every seed
+    is_paired: bool = False
+    resampled: np.ndarray | None = None  # (methods, resamples): the mean on other draws of images
+
+    def filled(self) -> np.ndarray:
+        samples = np.pad(self.samples, ((0, 0), (0, 1)), constant_values=np.nan)
+        samples[self.is_exact] = np.nanmax(samples[self.is_exact], axis=1, keepdims=True)
+        return samples
 
 
 @dataclass(frozen=True)
@@ -22,8 +39,18 @@ class Tests:
     ci_high: np.ndarray
     p_value: np.ndarray
     p_holm: np.ndarray
+    p_close: np.ndarray  # of a difference as large as the margin; Holm-corrected too
     effect_size: np.ndarray
     note: np.ndarray
+
+    def verdicts(self, sign: int = 1) -> np.ndarray:
+        """How the first of each pair stands against the second. `sign` is -1 if lower is better."""
+        differs = self.p_holm < ALPHA
+        return np.select(
+            [self.note != "", self.p_close < ALPHA, differs & (sign * self.mean_diff > 0), differs],
+            ["untestable", "close", "better", "worse"],
+            "undecided",
+        )
 
 
 def moments(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -36,44 +63,72 @@ def moments(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return count, mean, np.where(is_flat, 0.0, variance)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def compare(
-    samples: np.ndarray, a: np.ndarray, b: np.ndarray, paired: bool, family: int | None = None
+    evidence: Evidence, a: np.ndarray, b: np.ndarray, margin: float, family: int | None = None
 ) -> Tests:
-    """Two-sided t-tests between rows `a` and `b` of `samples`, (methods, seeds).
+    """Two-sided tests of a difference between methods `a` and `b`, and two one-sided tests (TOST)
+    of its being within `margin`.
 
-    The effect size is Hedges' g. `family` is the number of tests to correct for, if the pairs
-    were picked out of more.
+    The effect size is Hedges' g. `family` is the number of tests to correct for, if not these.
     """
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if paired:
-            fewest, difference, spread = moments(samples[a] - samples[b])
-            error, freedom = np.sqrt(spread / fewest), fewest - 1.0
-            spread_freedom = freedom
-        else:
-            count, mean, variance = moments(samples)
-            fewest, difference = np.minimum(count[a], count[b]), mean[a] - mean[b]
-            share = variance / count
-            error = np.sqrt(share[a] + share[b])
-            freedom = error**4 / (share[a] ** 2 / (count[a] - 1) + share[b] ** 2 / (count[b] - 1))
-            spread, spread_freedom = (variance[a] + variance[b]) / 2, count[a] + count[b] - 2.0
-        note = np.select(
-            [fewest < 2, ~(error > 0)],
-            ["not testable: fewer than two seeds", "not testable: no variance"],
-            "",
-        )
-        error = np.where(note == "", error, np.nan)
-        margin = special.stdtrit(freedom, 1 - ALPHA / 2) * error
-        p_value = 2 * special.stdtr(freedom, -np.abs(difference / error))
-        effect = difference / np.sqrt(spread) * (1 - 3 / (4 * spread_freedom - 1))
-    return Tests(
-        difference,
-        difference - margin,
-        difference + margin,
-        p_value,
-        holm(p_value, family),
-        np.where(note == "", effect, np.nan),
-        note,
+    samples = evidence.filled()
+    if evidence.is_paired:
+        fewest, difference, spread = moments(samples[a] - samples[b])
+        parts, spread_freedom = [(spread / fewest, fewest - 1.0)], fewest - 1.0
+    else:
+        count, mean, variance = moments(samples)
+        fewest, difference = np.minimum(count[a], count[b]), mean[a] - mean[b]
+        parts = [(variance[side] / count[side], count[side] - 1.0) for side in (a, b)]
+        spread = (variance[a] + variance[b]) / 2
+        own = np.where(evidence.is_exact, 0, count - 1.0)
+        spread_freedom = own[a] + own[b]
+    if evidence.resampled is not None:
+        draws, _, over_images = moments(evidence.resampled[a] - evidence.resampled[b])
+        parts.append((over_images, draws - 1.0))
+    error, freedom = _added(parts)
+    if evidence.resampled is not None:
+        # Equal on every draw of the images and every seed: as close as can be shown.
+        is_same = (error == 0) & (np.abs(difference) < _NO_VARIANCE)
+        error, freedom = np.where(is_same, _NO_VARIANCE, error), np.where(is_same, 1, freedom)
+    note = np.select(
+        [fewest < 2, ~(error > 0)],
+        ["not testable: fewer than two seeds", "not testable: no variance"],
+        "",
     )
+    error = np.where(note == "", error, np.nan)
+    half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
+    p_value = 2 * special.stdtr(freedom, -np.abs(difference / error))
+    p_close = special.stdtr(freedom, (np.abs(difference) - margin) / error)
+    effect = difference / np.sqrt(spread) * (1 - 3 / (4 * spread_freedom - 1))
+    return Tests(
+        mean_diff=difference,
+        ci_low=difference - half,
+        ci_high=difference + half,
+        p_value=p_value,
+        p_holm=holm(p_value, family),
+        p_close=holm(p_close, family),
+        effect_size=np.where((note == "") & (spread > 0), effect, np.nan),
+        note=note,
+    )
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def half_intervals(evidence: Evidence) -> np.ndarray:
+    """Half the width of each mean's 95% interval; NaN where nothing is known of its spread."""
+    count, _, variance = moments(evidence.filled())
+    parts = [(variance / count, count - 1.0)]
+    if evidence.resampled is not None:
+        draws, _, over_images = moments(evidence.resampled)
+        parts.append((over_images, draws - 1.0))
+    error, freedom = _added(parts)
+    return special.stdtrit(freedom, 1 - ALPHA / 2) * error
+
+
+def _added(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The standard error and degrees of freedom of a sum of variances (Satterthwaite, 1946)."""
+    total = np.sum([variance for variance, _ in parts], axis=0)
+    return np.sqrt(total), total**2 / sum(variance**2 / freedom for variance, freedom in parts)
 
 
 def holm(p_values: np.ndarray, family: int | None = None) -> np.ndarray:
@@ -92,45 +147,11 @@ def half_interval(values: np.ndarray) -> float:
     return float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
 
 
-def seeds_needed(difference: float, variance: float, family: int) -> int:
-    """About how many seeds would show this difference. `variance` is that of one seed's."""
+def seeds_needed(difference: float, variance: float, family: int, floor: float = 0.0) -> float:
+    """About how many seeds would show this difference; infinite if none would.
+
+    `variance` is that of one seed's difference, and `floor` the images', which no seeds reduce.
+    """
     strict, power = special.ndtri(1 - ALPHA / 2 / family), special.ndtri(POWER)
-    return math.ceil((strict + power) ** 2 * variance / difference**2 + strict**2 / 4)
-
-
-@dataclass(frozen=True)
-class Friedman:
-    mean_ranks: np.ndarray
-    p_value: float
-    by_permutation: bool
-    critical_difference: float  # Nemenyi's
-
-
-def friedman(scores: np.ndarray) -> Friedman:
-    """Whether methods rank alike across data sets. `scores` is (data sets, methods); 1 is best."""
-    n, k = scores.shape
-    ordered = np.sort(-scores, axis=1)
-    ranks = np.array(
-        [
-            (np.searchsorted(row, -own, "left") + np.searchsorted(row, -own, "right") + 1) / 2
-            for row, own in zip(ordered, scores)
-        ]
-    )
-    centred = ranks - (k + 1) / 2
-    observed = (centred.sum(axis=0) ** 2).sum()
-    if n < _FEW_DATASETS:
-        rng, repeats = np.random.default_rng(0), min(_PERMUTATIONS, 4_000_000 // scores.size)
-        sums = rng.permuted(np.tile(centred, (repeats, 1, 1)), axis=2).sum(axis=1)
-        p_value = (1 + ((sums**2).sum(axis=1) >= observed - 1e-9).sum()) / (1 + repeats)
-    else:
-        p_value = special.chdtrc(k - 1, (k - 1) * observed / max((centred**2).sum(), 1e-12))
-    critical = _normal_range_quantile(k) * math.sqrt(k * (k + 1) / (12 * n))
-    return Friedman(ranks.mean(axis=0), float(p_value), n < _FEW_DATASETS, critical)
-
-
-def _normal_range_quantile(k: int) -> float:
-    """The range that k standard normal values exceed with probability ALPHA."""
-    z, widths = np.linspace(-8, 8, 161), np.linspace(2, 10, 401)[:, None]
-    density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-    within = (special.ndtr(z) - special.ndtr(z - widths)) ** (k - 1)
-    return float(np.interp(1 - ALPHA, k * np.trapezoid(density * within, z), widths[:, 0]))
+    room = (difference / (strict + power)) ** 2 - floor
+    return math.ceil(variance / room + strict**2 / 4) if room > _NO_VARIANCE**2 else math.inf
