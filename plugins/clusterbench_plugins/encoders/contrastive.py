@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 import clusterbench
 
-from ..neural.augment import augment
+from ..neural.augment import Augmentation
 from ..neural.contrast import contrastive_loss
 from ..neural.convnet import ConvNet
 from ..neural.device import as_float, to_tensor
@@ -44,12 +44,13 @@ class Contrastive(Trained, clusterbench.Encoder):
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         with self.fitting():
             data = to_tensor(images, self.device_)
+            augment = Augmentation.suiting(images, self.strength)
             self.network_ = ConvNet(images.shape[1:], self.width, self.depth, self.code_size).to(
                 self.device_
             )
 
             def loss(indices: Tensor) -> Tensor:
-                views = augment(as_float(data.index_select(0, indices.repeat(2))), self.strength)
+                views = augment(as_float(data.index_select(0, indices.repeat(2))))
                 return contrastive_loss(self.network_(views), self.temperature)
 
             trainer = Trainer(self.network_, self.dtype_)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 import clusterbench
 
-from ..neural.augment import augment
+from ..neural.augment import Augmentation
 from ..neural.autoencoder import Share
 from ..neural.contrast import contrastive_loss
 from ..neural.device import as_float, to_tensor
@@ -57,6 +57,7 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             detail = int(np.clip(self.n_views // (each * len(data)), 1, _MOST_DETAIL))
             count = detail * self.n_filters
             count, grid = (count, 3) if images.shape[3] == 3 else (-(-count // 2), 4)
+            self.augment_ = Augmentation.suiting(images, self.strength)
             some = as_float(data[torch.randperm(len(data))[:2000]])
             self.patches_ = PatchFeatures(some.cpu(), count, grid, self.dtype_).to(self.device_)
             plain = self.patches_(some)
@@ -74,7 +75,7 @@ class PatchContrastive(Trained, clusterbench.Encoder):
         )
         for number, view in enumerate(views):
             for target, batch in zip(view.split(_BATCH), map(as_float, data.split(_BATCH))):
-                target.copy_(self._features(augment(batch, self.strength) if number else batch))
+                target.copy_(self._features(self.augment_(batch) if number else batch))
             clusterbench.report_progress(number + 1, each, stage="view")
         return views
 

@@ -12,7 +12,7 @@ import clusterbench
 
 from ..graph import neighbor_graph
 from ..linear import directions, reduce, unit_rows
-from ..neural.augment import augment
+from ..neural.augment import Augmentation
 from ..neural.convnet import ConvNet
 from ..neural.device import as_float, to_tensor
 from ..neural.trained import Trained
@@ -72,6 +72,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
         self.centres_ = unit_rows(first.T @ unit_rows(features - self.mean_))
         opinions = [directions(x, _DIMENSIONS) for x in (features, second)]
         taught = _diffuse(opinions, first, _FIRST_DIFFUSION_STEPS)
+        self.augment_ = Augmentation.suiting(images, self.strength)
         with self.fitting():
             self.network_ = ConvNet(images.shape[1:], self.width, 0, first.shape[1])
             # A round's targets come from weights that it overwrites, so checkpoints must hold them.
@@ -99,7 +100,7 @@ class SelfLabel(Trained, clusterbench.Encoder):
 
         def loss(indices: Tensor) -> Tensor:
             chosen = rows[indices]
-            views = augment(as_float(data.index_select(0, chosen)), self.strength)
+            views = self.augment_(as_float(data.index_select(0, chosen)))
             return F.cross_entropy(self.network_(views), labels[chosen])
 
         trainer.train(loss, len(rows), self.schedule(len(data)), stage=stage)

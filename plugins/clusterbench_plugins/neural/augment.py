@@ -1,21 +1,57 @@
 """Random changes that leave what an image shows the same."""
 
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+import clusterbench
 
 from .noise import resample, uniform, warp
 
+_SAMPLE, _THUMBNAIL = 1000, 16
+# Photos score 0.37 to 0.5; clothes in a catalogue and letters 0.2 to 0.3; digits 0.05.
+_LEAST_SYMMETRY = 1 / 3
 
-def augment(images: Tensor, strength: float) -> Tensor:
-    """Colour images are taken for photos: cropped, mirrored and recoloured. Grey ones may be
-    symbols, which a mirror would change: they are warped, dimmed and partly erased."""
-    with torch.autocast("cuda" if images.is_cuda else "cpu", enabled=False):
-        if images.shape[1] == 3:
-            changed = _recolour(_crop_and_mirror(images, strength))
-        else:
-            changed = warp(images, 0.2 * strength).pow_(uniform(images, 1, 1, 1).mul(0.7).exp())
-            changed = _erase(changed, 0.2 * strength)
-        return changed.mul_(1 + 0.4 * uniform(images, 1, 1, 1)).clamp_(0, 1)
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Sets whose subjects face either way are taken for photos: cropped and mirrored. The rest
+    may be symbols, which a mirror would change: they are warped and partly erased."""
+
+    strength: float
+    mirrors: bool
+
+    @classmethod
+    def suiting(cls, images: np.ndarray, strength: float) -> Self:
+        mirrors = mirror_symmetry(images) >= _LEAST_SYMMETRY
+        clusterbench.note(mirrored=mirrors)
+        return cls(strength, mirrors)
+
+    def __call__(self, images: Tensor) -> Tensor:
+        with torch.autocast("cuda" if images.is_cuda else "cpu", enabled=False):
+            if self.mirrors:
+                changed = _crop_and_mirror(images, self.strength)
+            else:
+                changed = _erase(warp(images, 0.2 * self.strength), 0.2 * self.strength)
+            changed = _recolour(changed) if images.shape[1] == 3 else _retone(changed)
+            return changed.mul_(1 + 0.4 * uniform(images, 1, 1, 1)).clamp_(0, 1)
+
+
+def mirror_symmetry(images: np.ndarray) -> float:
+    """The share of images that come closer to another image when they are mirrored.
+
+    It is a half if mirror images are as likely as the originals, and near zero if they never occur.
+    """
+    grey = clusterbench.fixed_sample(images, _SAMPLE).mean(axis=3, dtype=np.float32)
+    small = F.adaptive_avg_pool2d(torch.from_numpy(grey), _THUMBNAIL).unique(dim=0)
+    small -= small.mean(dim=(1, 2), keepdim=True)
+    plain, mirrored = (F.normalize(x.flatten(1)) for x in (small, small.flip(2)))
+    before, after = ((x @ plain.T).fill_diagonal_(-1).amax(dim=1) for x in (plain, mirrored))
+    return float((after > before).float().mean())
 
 
 def _erase(images: Tensor, side: float) -> Tensor:
@@ -45,3 +81,7 @@ def _recolour(images: Tensor) -> Tensor:
     return torch.baddbmm(mean * (1 - contrast), mixing * contrast, images.flatten(2)).view_as(
         images
     )
+
+
+def _retone(images: Tensor) -> Tensor:
+    return images.pow(uniform(images, 1, 1, 1).mul(0.7).exp())
