@@ -7,6 +7,7 @@ from sklearn.mixture import GaussianMixture
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..linear import reduce
 from ..sampling import SAMPLE_SIZE
 from .base import Partitioner
@@ -24,6 +25,7 @@ class GMM(Partitioner):
     n_init: PositiveInt = 3
     sample_size: PositiveInt | None = SAMPLE_SIZE
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         points = reduce(features, self.n_components).astype(float)
         model = GaussianMixture(

@@ -7,6 +7,7 @@ from sklearn import cluster
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..linear import reduce
 from ..sampling import SAMPLE_SIZE, through_sample
 
@@ -27,6 +28,7 @@ class HDBSCAN(clusterbench.Clusterer):
 
     deterministic = True
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         def by_density(points: np.ndarray) -> np.ndarray:
             smallest = (

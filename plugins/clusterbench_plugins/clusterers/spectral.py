@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from .. import graph
+from ..copies import keeps_copies_together
 from ..linear import reduce
 from .base import Partitioner
 
@@ -21,6 +22,7 @@ class Spectral(Partitioner):
     n_components: PositiveInt | None = 50
     search_size: PositiveInt | None = graph.SEARCH_SIZE
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         with graph.one_blas_thread():
             points = reduce(features, self.n_components)

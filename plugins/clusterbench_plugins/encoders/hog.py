@@ -25,6 +25,7 @@ class HOG(clusterbench.Encoder):
     size: PositiveInt | None = None
 
     deterministic = True
+    per_image = True
 
     @property
     def image_size(self) -> int | None:

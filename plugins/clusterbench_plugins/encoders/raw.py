@@ -8,11 +8,12 @@ import clusterbench
 
 @dataclass
 class Raw(clusterbench.Encoder):
-    """The pixels themselves, in 0..1, optionally at another `size`."""
+    """The pixels themselves, in 0..1, optionally at another `size`; or a table's features."""
 
     size: PositiveInt | None = None
 
     deterministic = True
+    accepts_features = True
 
     @property
     def image_size(self) -> int | None:
