@@ -48,12 +48,17 @@ class Outputs:
     def __init__(self, staging: Path) -> None:
         self._staging = staging
         self.staged: dict[str, Path] = {}
+        self.kept: set[str] = set()
 
     def path(self, name: str) -> Path:
         """Where to write the file, link or copy that will be `name`, such as `sheets/a.png`."""
         return self.staged.setdefault(
             name, self._staging / f"{len(self.staged)}{Path(name).suffix}"
         )
+
+    def keep(self, name: str) -> None:
+        """Leave one of the group's files as it is."""
+        self.kept.add(name)
 
     def write(self, name: str, content: str | bytes) -> None:
         is_text = isinstance(content, str)
@@ -72,6 +77,10 @@ class Manifest:
         """What we wrote, whether or not it is still there and unchanged."""
         groups = self._read()
         return [name for key in groups if group in (None, key) for name in groups[key]]
+
+    def stamps(self, group: str) -> dict[str, list[str]]:
+        """For each of the group's files, what `stamp` gives while it is unchanged."""
+        return self._read().get(group, {})
 
     def require_free(self, names: Iterable[str]) -> None:
         """Refuse now, before any work, what `writing` would refuse afterwards."""
@@ -98,11 +107,11 @@ class Manifest:
                 outputs = Outputs(staging)
                 yield outputs
                 with self._locked():
-                    self._commit(group, outputs.staged)
+                    self._commit(group, outputs.staged, outputs.kept)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
 
-    def _commit(self, group: str, staged: dict[str, Path]) -> None:
+    def _commit(self, group: str, staged: dict[str, Path], kept: set[str]) -> None:
         groups = self._read()
         known, old = self._stamps(groups), groups.get(group, {})
         new = {name: stamp(path) or "" for name, path in staged.items()}
@@ -114,11 +123,12 @@ class Manifest:
             make_own_folder(self.out / folder)
         for name, path in staged.items():
             path.replace(self.out / name)
-        self._remove({name: old[name] for name in old.keys() - new.keys()})
+        self._remove({name: old[name] for name in old.keys() - new.keys() - kept})
         groups = {
             key: {n: s for n, s in files.items() if n not in new} for key, files in groups.items()
         }
-        groups[group] = {name: [value] for name, value in new.items()}
+        groups[group] = {name: old[name] for name in kept & old.keys()}
+        groups[group] |= {name: [value] for name, value in new.items()}
         write_json(self.out / MANIFEST, groups, durable=True)
 
     def _remove(self, files: dict[str, list[str]]) -> None:

@@ -19,6 +19,20 @@ def batches(array: np.ndarray, size: int | None = None) -> Iterator[np.ndarray]:
             mapping.madvise(mmap.MADV_DONTNEED)
 
 
+def take(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A copy of those rows. A memory-mapped array never becomes resident in full."""
+    mapping = _read_only_mapping(array)
+    if mapping is None or array.nbytes <= 32 * BATCH_BYTES:
+        return array[rows]
+    taken = np.empty((len(rows), *array.shape[1:]), array.dtype)
+    # The system maps up to 2 MB around each row that is touched.
+    order = np.argsort(rows)
+    for part in np.split(order, np.flatnonzero(np.diff(rows[order] * 32 // len(array))) + 1):
+        taken[part] = array[rows[part]]
+        mapping.madvise(mmap.MADV_DONTNEED)
+    return taken
+
+
 def _read_only_mapping(array: np.ndarray) -> mmap.mmap | None:
     owner: object = array
     while isinstance(owner, np.ndarray):
