@@ -73,6 +73,8 @@ def clusterbench_clusterers() -> dict[str, str]:
         "ward": "ward:Ward",
         "hdbscan": "hdbscan:HDBSCAN",
         "linear-head": "linear_head:LinearHead",
+        "adaptive": "adaptive:Adaptive",
+        "iic": "iic:IIC",
     }
     return _paths("clusterers", targets)
 

@@ -1,0 +1,104 @@
+"""The points that are searched, in the forms that the search reads."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+import clusterbench
+
+from ..graph import neighbors, weighted_graph
+from ..linear import unit_rows
+
+_NARROW = 16  # in so few dimensions, the distance from the mean matters as much as the direction
+_COMPONENTS, _POLISHED_COMPONENTS = 128, 64
+_WHITENED_RANK = 10
+_NEIGHBORS = 15
+
+
+def coordinates(features: np.ndarray) -> np.ndarray:
+    """The leading principal components, scaled to a total variance of 1."""
+    components = clusterbench.principal_components(features, _COMPONENTS)
+    points = components.project(features)
+    points /= np.sqrt(components.variances.sum()) or 1
+    return points
+
+
+def is_narrow(points: np.ndarray) -> bool:
+    return points.shape[1] <= _NARROW
+
+
+def bearings(points: np.ndarray) -> np.ndarray:
+    """Directions from the mean. Without this, dull points near it are everyone's neighbours."""
+    return points if is_narrow(points) else unit_rows(points)
+
+
+def for_polishing(points: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(bearings(points)[:, :_POLISHED_COMPONENTS])
+
+
+@dataclass(frozen=True)
+class Terrain:
+    points: np.ndarray
+    whitened: np.ndarray  # with the few strongest components, such as pose or lighting, damped
+    reduced: np.ndarray
+    graph: Any  # sparse and symmetric
+    walk: Any  # the graph with rows that sum to 1
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> Self:
+        whitened = points
+        if not is_narrow(points):
+            variances = points.var(axis=0)
+            floor = variances[_WHITENED_RANK] + 1e-6
+            whitened = unit_rows(points / np.sqrt(variances + floor))
+        graph = _fuzzy_graph(bearings(points))
+        walk = sparse.diags_array(1 / graph.sum(axis=1)) @ graph
+        return cls(points, whitened, for_polishing(points), graph, walk)
+
+
+def _fuzzy_graph(points: np.ndarray) -> Any:
+    """UMAP's weights (McInnes et al., 2018): each point's sum alike, however dense its region."""
+    distances, rows = neighbors(points, _NEIGHBORS)
+    excess = distances - distances[:, :1]
+    low, high = np.zeros((len(points), 1)), 10 * excess[:, -1:] + 1e-9
+    for _ in range(20):
+        width = (low + high) / 2
+        weights = np.exp(-excess / width)
+        is_wide = weights.sum(axis=1, keepdims=True) > np.log2(rows.shape[1] + 1)
+        low, high = np.where(is_wide, low, width), np.where(is_wide, width, high)
+    links = weighted_graph(weights.astype(np.float32), rows, len(points))
+    return links + links.T - links * links.T
+
+
+def membership(labels: np.ndarray) -> Any:
+    """Sparse (k, n), with a 1 where a cluster holds a point."""
+    ones = np.ones(len(labels), np.float32)
+    return sparse.csc_array((ones, labels, np.arange(len(labels) + 1)))
+
+
+def means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return membership(labels) @ values / np.bincount(labels).astype(np.float32)[:, None]
+
+
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def squared_norms(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    distances = points @ (-2 * others.T)
+    distances += squared_norms(points)[:, None]
+    distances += squared_norms(others)
+    return distances.clip(min=0, out=distances)
+
+
+def mean_distances(points: np.ndarray, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(n, k): the mean squared distance from each point to each cluster's members."""
+    centres = means(members, labels)
+    spreads = means(squared_norms(members - centres[labels])[:, None], labels)
+    return squared_distances(points, centres) + spreads.T
