@@ -10,6 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
+from ..copies import keeps_copies_together
 from ..linear import reduce
 from ..neural.autoencoder import Share
 from ..neural.dense import DenseNetwork
@@ -56,6 +57,7 @@ class DEC(Trained, Partitioner):
     fewest_steps = 2000
     budgets = {"quick": QUICK, "paper": {"steps": 100_000}}
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         features = reduce(features, self.n_components)
         with self.fitting():

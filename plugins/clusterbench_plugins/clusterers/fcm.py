@@ -8,6 +8,7 @@ from sklearn.cluster import kmeans_plusplus
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..linear import unit_rows
 from .base import Partitioner
 
@@ -25,6 +26,7 @@ class FCM(Partitioner):
     max_iter: PositiveInt = 100
     tol: PositiveFloat = 1e-5
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         x = features - features.mean(axis=0)
         self.m_ = self.m or self._suitable_m(x)

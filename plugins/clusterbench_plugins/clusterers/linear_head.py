@@ -6,6 +6,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..copies import keeps_copies_together
 from ..graph import neighbors
 from ..linear import directions
 from ..neural.device import Precision, to_tensor
@@ -37,6 +38,7 @@ class LinearHead(Trained, Partitioner):
 
     usual_steps = 1000
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         width = self.n_components and max(self.n_components, 2 * self.n_clusters)
         points = directions(features, width).astype(np.float32)

@@ -7,6 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..graph import spectral_labels
 from ..linear import unit_rows
 from ..subspaces import singular_vectors
@@ -30,6 +31,7 @@ class LRR(Partitioner):
     max_iter: PositiveInt = 200
     tol: PositiveFloat = 1e-4
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         clusterbench.require_memory(10 * len(features) ** 2, instead="slrr")
         vectors, values = self.representation(features)
@@ -81,6 +83,7 @@ class SLRR(LRR):
 
     n_samples: PositiveInt = 1000
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         count = max(self.n_samples, self.n_clusters)
         chosen = np.random.default_rng(self.random_state).permutation(len(features))[:count]

@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from sklearn.cluster import KMeans
 
 from .. import graph
+from ..copies import keeps_copies_together
 from ..linear import unit_rows
 from .base import Partitioner
 
@@ -21,6 +22,7 @@ class LSCR(Partitioner):
     def landmarks(self, features: np.ndarray, count: int) -> np.ndarray:
         return features[np.random.default_rng(self.random_state).permutation(len(features))[:count]]
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         count = max(min(self.n_landmarks, len(features) // 2), self.n_clusters)
         landmarks = self.landmarks(features, count)

@@ -7,6 +7,7 @@ from pydantic import PositiveFloat
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..graph import spectral_labels
 from ..subspaces import singular_vectors
 from .base import Partitioner
@@ -18,6 +19,7 @@ class LSR2(Partitioner):
 
     lam: PositiveFloat = 0.004
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         clusterbench.require_memory(10 * len(features) ** 2, instead="slrr or lsc-k")
         return spectral_labels(self.affinity(features), self.n_clusters, self.random_state)

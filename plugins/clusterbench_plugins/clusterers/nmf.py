@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn import decomposition
 
+from ..copies import keeps_copies_together
 from .base import Partitioner
 
 
@@ -17,6 +18,7 @@ class NMF(Partitioner):
     max_iter: PositiveInt = 500
     tol: PositiveFloat = 1e-3
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         model = decomposition.NMF(
             self.n_clusters, max_iter=self.max_iter, tol=self.tol, random_state=self.random_state

@@ -7,6 +7,8 @@ from sklearn.metrics import pairwise_distances_chunked
 
 import clusterbench
 
+from ..copies import keeps_copies_together
+
 
 @dataclass
 class Ward(clusterbench.Clusterer):
@@ -16,6 +18,7 @@ class Ward(clusterbench.Clusterer):
 
     deterministic = True
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         count = len(features)
         clusterbench.require_memory(9 * count**2, instead="fast-kmeans or spectral")

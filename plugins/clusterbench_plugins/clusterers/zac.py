@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 import clusterbench
 
 from .. import graph
+from ..copies import keeps_copies_together
 from ..sampling import SAMPLE_SIZE, through_sample
 
 
@@ -30,6 +31,7 @@ class ZAC(clusterbench.Clusterer):
 
     deterministic = True
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         return through_sample(self._agglomerate, features, self.sample_size)
 
