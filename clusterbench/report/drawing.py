@@ -1,111 +1,133 @@
-"""The figures, drawn with matplotlib."""
+"""The figures as files, drawn with matplotlib."""
 
+import math
+import textwrap
 import warnings
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from .stats import ALPHA
+from .charts import Chart, PairsChart, RanksChart, ScoresChart, SweepChart
 
-_BLUE, _ORANGE, _GREY = "#2166ac", "#e08214", "#888888"
+_BLUE, _ORANGE, _GREY = "#1f5fae", "#c96a00", "#d9dee5"
+_MARK_COLOURS = {"↑": "#bfe3cc", "↓": "#f6cfc9", "†": "#c9dcf5", "?": "#eeeeee", "": "#ffffff"}
+_SHAPES = "osD^vPX<>p"
 _STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "grid.color": _GREY,
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
     "text.parse_math": False,  # a name may hold dollar signs
     "pdf.fonttype": 42,
 }
 _LONGEST_NAME = 60
 
 
-def draw(chart: dict[str, Any], file: BinaryIO, format: str) -> None:
-    kinds: Any = {"scores": scores, "pairs": pairs, "ranks": ranks}
+def draw(chart: Chart, path: Path, keywords: str) -> None:
+    kinds: Any = {ScoresChart: _scores, PairsChart: _pairs, RanksChart: _ranks, SweepChart: _sweep}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = kinds[chart["kind"]](**{k: v for k, v in chart.items() if k != "kind"})
-        figure.savefig(file, format=format, dpi=130, bbox_inches="tight")
+        figure = kinds[type(chart)](chart)
+        figure.savefig(path, dpi=130, bbox_inches="tight", metadata={"Keywords": keywords})
 
 
-def _numbered(methods: list[str]) -> list[str]:
+def _short(name: str) -> str:
     half = _LONGEST_NAME // 2
-    short = [m if len(m) <= _LONGEST_NAME else f"{m[:half]}…{m[-half:]}" for m in methods]
-    return [f"{name}  ({number})" for number, name in enumerate(short, 1)]
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
-def scores(
-    title: str,
-    metric: str,
-    methods: list[str],
-    dots: list[list[float]],
-    means: list[float],
-    margins: list[float],
-    seconds: list[float],
-) -> Figure:
-    figure = Figure(figsize=(8, max(2.2, 0.22 * len(methods) + 0.8)))
-    left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.25})
-    rows = np.arange(len(methods))
-    left.errorbar(means, rows, xerr=margins, fmt="|", color="black", markersize=9, linewidth=1)
-    dot_rows = np.repeat(rows, list(map(len, dots)))
-    left.scatter(
-        np.concatenate(dots), dot_rows, s=16, color=_BLUE, alpha=0.55, linewidths=0, zorder=3
-    )
-    left.set_yticks(rows, _numbered(methods))
-    left.set(ylim=(len(methods) - 0.5, -0.5), title=title)
-    left.set_xlabel(f"{metric}: seeds, mean and 95% interval")
-    times = np.maximum(seconds, 1e-3)
-    right.scatter(times, means, s=22, color=_BLUE)
-    for number, point in enumerate(zip(times, means), 1):
-        right.annotate(str(number), point, xytext=(4, 2), textcoords="offset points")
-    right.set(xscale="log", xlabel="Seconds a seed", ylabel=metric, title=f"{metric} against time")
-    right.set_xlim(
-        10 ** np.floor(np.log10(times.min() / 1.2)), 10 ** np.ceil(np.log10(times.max() * 1.2))
-    )
+def _scores(chart: ScoresChart) -> Figure:
+    rows = list(enumerate(chart.rows))
+    figure = Figure(figsize=(7.5, 0.25 * len(rows) + 0.5))
+    left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2, 1))
+    figure.subplots_adjust(wspace=0.1)
+    dots = [(value, place) for place, row in rows for value in row.seeds]
+    left.scatter(*zip(*dots), s=20, color=_BLUE, alpha=0.55, linewidths=0)
+    left.plot([row.mean for _, row in rows], range(len(rows)), "k|", markersize=10)
+    if lines := [(place, *row.interval) for place, row in rows if row.interval]:
+        left.hlines(*zip(*lines), color="black", linewidth=1)
+    if rings := [(row.best_seed, place) for place, row in rows if row.best_seed is not None]:
+        left.scatter(*zip(*rings), s=70, facecolors="none", edgecolors=_ORANGE)
+    left.set_yticks(range(len(rows)), [_short(row.method) for _, row in rows])
+    left.set(xlim=chart.limits, ylim=(len(rows) - 0.5, -0.5), title=chart.title)
+    left.set_xlabel("\n".join([chart.metric, *textwrap.wrap(chart.key, 72)]))
+    for number, machine in enumerate(chart.machines):
+        times = [(s, place) for place, row in rows for s, name in row.times if name == machine]
+        shape = _SHAPES[number % len(_SHAPES)]
+        right.plot(*np.reshape(times, (-1, 2)).T, shape, color="#566171", ms=4, label=machine)
+    if len(chart.machines) > 1:
+        right.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    powers = [math.log10(seconds) for _, row in rows for seconds, _ in row.times]
+    limits = 10 ** math.floor(min(powers) - 0.1), 10 ** math.ceil(max(powers) + 0.1)
+    right.set(xscale="log", xlim=limits, xlabel="Seconds a seed (log scale)")
     right.xaxis.set_major_formatter("{x:g}")
     right.minorticks_off()
-    right.margins(y=0.1)
+    left.grid()
+    right.grid()
     return figure
 
 
-def pairs(title: str, methods: list[str], p_holm: Any, direction: Any) -> Figure:
-    p_holm, count = np.array(p_holm), len(methods)
-    side = min(9, 0.55 * count + 0.8)
+def _pairs(chart: PairsChart) -> Figure:
+    count = len(chart.methods)
+    side = min(9, 0.35 * count + 0.8)
     figure = Figure(figsize=(side, side))
     axes = figure.subplots()
-    verdict = np.where(np.isnan(p_holm), np.nan, (p_holm < ALPHA) * np.array(direction))
-    axes.imshow(verdict, cmap=ListedColormap(["#fdd0a2", "#eeeeee", "#9ecae1"]), vmin=-1, vmax=1)
-    if count <= 20:
-        for row, column in np.argwhere(np.isfinite(p_holm)):
-            text = (
-                "<.001" if p_holm[row, column] < 0.001 else f"{p_holm[row, column]:.3f}".lstrip("0")
-            )
-            axes.text(column, row, text, ha="center", va="center", fontsize=7)
-    axes.set_yticks(range(count), _numbered(methods))
+    axes.imshow([[to_rgb(_MARK_COLOURS[mark]) for mark in row] for row in chart.marks])
+    for row, column in np.ndindex(count, count):
+        axes.text(column, row, chart.marks[row][column], ha="center", va="center")
+    axes.set_yticks(range(count), [f"{_short(m)}  ({n})" for n, m in enumerate(chart.methods, 1)])
     axes.set_xticks(range(count), map(str, range(1, count + 1)), fontsize=9 if count <= 30 else 6)
-    axes.set(
-        title=title,
-        xlabel="Blue: the row is better. Orange: worse.\nGrey: not separated. White: not tested.",
-    )
+    key = "The row is ↑ better, ↓ worse or † shown to be close.\n? Undecided, which is not a tie."
+    axes.set(title=chart.title, xlabel=key)
     return figure
 
 
-def ranks(ranked: list[tuple[float, str]], critical: float, any_differ: bool) -> Figure:
-    values, count = np.array([rank for rank, _ in ranked]), len(ranked)
+def _ranks(chart: RanksChart) -> Figure:
+    count = len(chart.methods)
     figure = Figure(figsize=(5.5, 0.24 * count + 1))
     axes = figure.subplots()
-    axes.scatter(values, range(count), color=_BLUE, zorder=3)
-    reach = np.searchsorted(values, values + (critical if any_differ else np.inf), "right") - 1
-    for first, last in enumerate(reach):
-        if last > first and (first == 0 or last > reach[first - 1]):
-            axes.plot(values[[first, last]], [first + 0.3] * 2, color="black", linewidth=2.5)
-    axes.vlines(values, -0.4, range(count), color=_GREY, linewidth=0.5)
-    axes.plot([1, 1 + critical], [-1, -1], color=_ORANGE, marker="|", linewidth=2)
-    axes.text(1, -1.25, f"critical difference {critical:.2f}", color=_ORANGE)
-    axes.set_yticks(range(count), _numbered([name for _, name in ranked]))
+    axes.scatter(chart.ranks, range(count), color=_BLUE, zorder=3)
+    for first, last in chart.spans:
+        axes.plot([chart.ranks[first], chart.ranks[last]], [first + 0.3] * 2, "k", linewidth=2.5)
+    axes.vlines(chart.ranks, -0.4, range(count), color="#888888", linewidth=0.5)
+    axes.plot([1, 1 + chart.critical], [-1, -1], color=_ORANGE, marker="|", linewidth=2)
+    axes.text(1, -1.25, f"critical difference {chart.critical:.2f}", color=_ORANGE)
+    axes.set_yticks(range(count), map(_short, chart.methods))
     axes.set(
         ylim=(count - 0.4, -2), xlabel="Mean rank (1 is best); a bar spans methods not separated"
     )
+    return figure
+
+
+def _sweep(chart: SweepChart) -> Figure:
+    figure = Figure(figsize=(5, 3.2))
+    axes, lines = figure.subplots(), []
+    is_numeric, count = chart.scale != "categories", len(chart.series)
+    for number, (_, points) in enumerate(chart.series):
+        aside = 0 if is_numeric else (number - (count - 1) / 2) * 0.5 / count
+        x, means = [p.x + aside for p in points], [p.mean for p in points]
+        ends = np.array([p.interval or (np.nan, np.nan) for p in points]).T
+        style = _SHAPES[number] + "-" * is_numeric
+        lines.append(axes.errorbar(x, means, abs(ends - means), fmt=style, ms=4, capsize=3))
+    axes.set(title=chart.title, xlabel=chart.parameter, ylabel=chart.metric, ylim=chart.limits)
+    if chart.scale == "log":
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    if chart.ticks:
+        places, labels = zip(*chart.ticks)
+        slant: Any = {"rotation": 30, "ha": "right"} if len("".join(labels)) > 40 else {}
+        axes.set_xticks(places, map(_short, labels), **slant)
+    axes.margins(x=0.06 if is_numeric else 0.2)
+    axes.grid()
+    # The space keeps a name that starts with an underscore in the legend.
+    axes.legend(lines, [f" {_short(name)}" for name, _ in chart.series], loc=(1.02, 0))
     return figure

@@ -1,40 +1,121 @@
-"""The report as one page that needs nothing else."""
+"""The report as one page that needs nothing else, ordered by the reader's questions."""
 
-import base64
-from pathlib import Path
+import dataclasses
+import datetime
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-import jinja2
+from .. import __version__
+from ..pages.render import render_page
+from .analysis import Analysis, Column
+from .blocks import Block, Entry, Heading, Picture, Table
+from .charts import charts_by_name
+from .comparisons import VERDICTS
+from .options import Options
+from .panels import MOST_PAIRED, MOST_PICTURED, Panels
+from .scores_table import MARKS, legend, scores_table
+from .summary import seeds_advice, summary
 
-from ..files.text import printable
-from . import panels
-from .analysis import Analysis
-from .blocks import Block
-
-MOST_PANELS = 60  # for each data set
+_LAID_OUT_HERE = ("Summary", "Too close to call", "To run it again")
 
 
-def as_html(analysis: Analysis, blocks: list[Block], figures: Path) -> str:
-    results, sections = analysis.results, []
-    for number, column in enumerate(analysis.columns, 1):
-        if gallery := panels.gallery(results, column):
-            metric = column.lead.metric.name
-            methods = column.lead.order[:MOST_PANELS]
-            pictures = [
-                panels.panel(results, column.cells[m].runs, gallery, metric) for m in methods
-            ]
-            sections.append((number, column, gallery, pictures))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]
+
+    @property
+    def is_analysis(self) -> bool:
+        return any(isinstance(block, Table | Picture) for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Standings:
+    """One data set's part of the main table, best first."""
+
+    column: Column
+    header: list[str]
+    rows: dict[str, list[Entry]]  # by method, starting with its name
+    lead: int  # where the lead metric is in a row
+    places: dict[str, int]
+    summary: str
+    advice: str | None
+
+
+def as_html(analysis: Analysis, blocks: list[Block]) -> str:
+    table = scores_table(analysis)
+    standings = list(_standings(analysis, table))
+    panels = Panels(analysis.results)
+    datasets = [panels.dataset(each.column, list(each.rows)) for each in standings]
+    title, *sections = _sections(blocks)
+    commands = [info.command for info in analysis.results.experiments if info.command]
+    return render_page(
+        __package__,
+        "assets/report.html",
+        title=title.title,
+        sections=[section for section in sections if section.title not in _LAID_OUT_HERE],
+        analysis=analysis,
+        standings=standings,
+        names=[row[0].text for row in table.rows],
+        legend=legend(analysis, table),
+        commands=[*dict.fromkeys(commands), _command(analysis.options)],
+        written=datetime.datetime.now().astimezone(),
+        version=__version__,
+        verdicts=VERDICTS,
+        data={
+            "datasets": datasets,
+            "charts": charts_by_name(analysis),
+            "sprites": panels.sprites,
+            "steps": {key: step.model_dump() for key, step in panels.steps.items()},
+            "verdicts": VERDICTS,
+            "marks": MARKS,
+            "mostPictured": MOST_PICTURED,
+            "mostPaired": MOST_PAIRED,
+        },
     )
-    page = environment.get_template("page.html").render(
-        blocks=[(type(block).__name__, block) for block in blocks],
-        sections=sections,
-        failures={(run.method, run.traceback): None for run in results.runs if run.traceback},
-        figure=lambda name: base64.b64encode((figures / f"{name}.png").read_bytes()).decode(),
-        sprite_columns=panels.SPRITE_COLUMNS,
-    )
-    return printable(page)
+
+
+def _sections(blocks: list[Block]) -> list[Section]:
+    sections: list[Section] = []
+    for block in blocks:
+        if isinstance(block, Heading) and block.level <= 2:
+            sections.append(Section(block.text, []))
+        else:
+            sections[-1].blocks.append(block)
+    return sections
+
+
+def _standings(analysis: Analysis, table: Table) -> Iterator[Standings]:
+    row_of, start = dict(zip(analysis.methods, table.rows)), 1
+    for column, (_, width) in zip(analysis.columns, table.groups):
+        keep = [0, *range(start, start + width)]
+        start += width
+        methods = list(dict.fromkeys([*column.lead.order, *column.cells]))
+        header = [table.header[i] for i in keep]
+        text = summary(column).removeprefix(f"{column.title}: ")
+        advice = seeds_advice(column)
+        yield Standings(
+            column,
+            header,
+            {method: [row_of[method][i] for i in keep] for method in methods},
+            header.index(column.lead.metric.heading, 1),
+            {method: place for place, method in enumerate(methods)},
+            text,
+            advice and advice.removeprefix(f"{column.title}: "),
+        )
+
+
+def _command(options: Options) -> str:
+    words = ["clusterbench", "report", "--format", "html"]
+    for option in dataclasses.fields(options):
+        value, flag = getattr(options, option.name), f"--{option.name.replace('_', '-')}"
+        if not value or value == option.default:
+            continue
+        if isinstance(value, Mapping):
+            value = [f"{old}={new}" for old, new in value.items()]
+        if isinstance(value, list | tuple) and option.name in ("metrics", "columns"):
+            value = ",".join(value)
+        for each in value if isinstance(value, list | tuple) else [value]:
+            words += [flag] if each is True else [flag, str(each)]
+    return shlex.join(words)

@@ -1,146 +1,177 @@
-"""Each method's pictures for the HTML page, made from the store alone."""
+"""What the page knows of each data set and method, for the parts that its scripts draw."""
 
-import base64
+import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..experiment.spec import format_value
+from ..pages.render import picture_address
 from ..plugin.arrays import preview_indices
-from ..plugin.pictures import contact_sheet, encode
-from ..scores import metrics
+from ..plugin.pictures import contact_sheet
 from ..store.records import Run, StepPictures
 from ..store.view import View
 from .analysis import Column
+from .cells import Cell, seed_list
+from .confusion import Cluster, Confusion, labelled_clusters, unlabelled_clusters
+from .ranking import Ranking
 
-SPRITE_COLUMNS = 20
-_MOST_CLUSTERS = 30
-_TILES_PER_CLUSTER = 14
-_COLOURS = (
-    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd"),
-    *("#8c564b", "#e377c2", "#7f7f7f", "#bcbd22", "#17becf"),
-)
+MOST_PICTURED = 200  # methods, for each data set
+MOST_PAIRED = 50
+_SPRITE_COLUMNS = 20
 
 
-@dataclass
-class Gallery:
-    """One data set's previews, as one picture that every method's contact sheets crop."""
+@dataclass(frozen=True)
+class Sprite:
+    """A data set's previews as one picture, from which every tile is cut."""
 
-    sprite: str
+    address: str
+    columns: int
     rows: int
-    indices: np.ndarray
-    labels: np.ndarray | None
+    aspect: float
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """One run's pictures."""
+
+    which: str
+    clusters: list[Cluster]
+    n_clusters: int
+    confusion: Confusion | None
+    previews: np.ndarray  # the cluster of each
+    steps: list[tuple[str, str]]  # each one's label, and its key among the page's step pictures
+    encoder: str
+    inputs: list[str]  # the steps that the encoder is built on
+
+
+@dataclass(frozen=True)
+class MethodPanel:
+    name: str
+    failures: list[tuple[str, str]]  # each with its traceback
+    flags: list[str]
+    parameters: list[tuple[str, str]]
+    gallery: Gallery | None
+
+
+@dataclass(frozen=True)
+class PairTests:
+    metric: str
+    shown: list[str | None]  # each method's mean over all seeds
+    decimals: int
+    pairs: dict[str, list[float | str | None]]  # "i,j": difference, low, high, p, verdict
+
+
+@dataclass(frozen=True)
+class DatasetPanel:
+    title: str
+    key: str
+    noun: str
+    n_images: int
     class_names: list[str]
+    class_sizes: np.ndarray
+    previews: np.ndarray | None  # the class of each, or -1
+    methods: list[MethodPanel]
+    tests: list[PairTests]
 
 
-def gallery(results: View, column: Column) -> Gallery | None:
-    arrays = (
-        results.store_of(column.example).dataset_arrays(column.example.data) if column.info else {}
-    )
-    if not (arrays and column.info):
-        return None
-    sheet = contact_sheet(arrays["previews"], SPRITE_COLUMNS, gap=0)
-    return Gallery(
-        base64.b64encode(encode(sheet, "png")).decode(),
-        math.ceil(len(arrays["previews"]) / SPRITE_COLUMNS),
-        preview_indices(column.info.n_images),
-        arrays.get("labels"),
-        column.info.class_names,
-    )
+class Panels:
+    """Pictures that several runs share are kept once."""
 
+    def __init__(self, results: View) -> None:
+        self._results = results
+        self.sprites: dict[str, Sprite] = {}
+        self.steps: dict[str, StepPictures] = {}
 
-def panel(results: View, runs: list[Run], shown: Gallery, metric: str) -> dict[str, Any]:
-    """The pictures of the median seed: a typical result rather than the best."""
-    run = sorted(runs, key=lambda run: run.scores.get(metric, 0))[(len(runs) - 1) // 2]
-    predicted, store = results.labels(run), results.store_of(run)
-    steps = {label: store.pictures(key) or StepPictures() for label, key in run.steps.items()}
-    class_of: dict[int, int] = {}
-    confusion = None
-    if shown.labels is not None:
-        confusion, class_of = _confusion(shown.labels, predicted, shown.class_names)
-    groups = (predicted if shown.labels is None else shown.labels)[shown.indices]
-    return {
-        "run": run,
-        "confusion": confusion,
-        "curves": [
-            _curve(f"{label}: {stage}", points)
-            for label, step in steps.items()
-            for stage, points in step.losses.items()
-        ],
-        "reconstructions": [(k, s.reconstructions) for k, s in steps.items() if s.reconstructions],
-        "map": _map(steps.get(run.encoder, StepPictures()).map, groups, shown.class_names),
-        "sheets": _sheets(predicted, shown, class_of),
-    }
-
-
-def _confusion(
-    true: np.ndarray, predicted: np.ndarray, names: list[str]
-) -> tuple[dict[str, Any], dict[int, int]]:
-    """The matrix with matched pairs on its diagonal, and the class matched to each cluster."""
-    table, clusters = metrics.contingency(true, predicted)
-    classes = np.unique(true)
-    rows, columns = metrics.match(table, clusters)
-    row_order = [*rows, *np.setdiff1d(range(len(classes)), rows)][:_MOST_CLUSTERS]
-    column_order = [*columns, *np.setdiff1d(range(len(clusters)), columns)][:_MOST_CLUSTERS]
-    matrix = {
-        "clusters": [_cluster_name(cluster) for cluster in clusters[column_order]],
-        "rows": [
-            (names[classes[row]], [(n, n / table[row].sum()) for n in table[row, column_order]])
-            for row in row_order
-        ],
-        "is_cut": max(table.shape) > _MOST_CLUSTERS,
-    }
-    return matrix, dict(zip(clusters[columns].tolist(), classes[rows].tolist()))
-
-
-def _cluster_name(cluster: int) -> str:
-    return "noise" if cluster == metrics.NOISE else str(cluster)
-
-
-def _curve(title: str, points: list[tuple[int, float]]) -> dict[str, Any]:
-    values = np.array(points)
-    scaled = (values - values.min(axis=0)) / (np.ptp(values, axis=0) + 1e-30)
-    return {
-        "title": title,
-        "path": " ".join(f"{x * 200:.0f},{(1 - y) * 80:.1f}" for x, y in scaled),
-        "summary": f"{points[0][1]:.3g} at {points[0][0]}, {points[-1][1]:.3g} at {points[-1][0]}",
-    }
-
-
-def _map(
-    points: list[tuple[int, int]], groups: np.ndarray, names: list[str]
-) -> list[dict[str, str]]:
-    return [
-        {
-            "name": names[group] if names else _cluster_name(group),
-            "colour": _COLOURS[group % len(_COLOURS)],
-            "path": "".join(f"M{x} {y}h0" for (x, y), own in zip(points, groups) if own == group),
-        }
-        for group in (np.unique(groups) if points else [])
-    ]
-
-
-def _sheets(
-    predicted: np.ndarray, shown: Gallery, class_of: dict[int, int]
-) -> list[dict[str, Any]]:
-    clusters, sizes = np.unique(predicted, return_counts=True)
-    largest = np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]
-    sheets = []
-    for index in sorted(largest, key=lambda i: class_of.get(clusters[i], math.inf)):
-        cluster = clusters[index]
-        tiles = []
-        members = np.flatnonzero(predicted[shown.indices] == cluster)
-        # Spread out, since a folder's images are in order of class and the first few are alike.
-        for tile in members[:: math.ceil(len(members) / _TILES_PER_CLUSTER) or 1]:
-            label = None if shown.labels is None else shown.labels[shown.indices[tile]]
-            is_stray = label is not None and label != class_of.get(cluster)
-            row, column = divmod(tile, SPRITE_COLUMNS)
-            tiles.append(
-                (column, row, shown.class_names[label] if is_stray and label is not None else None)
-            )
-        matched = shown.class_names[class_of[cluster]] if cluster in class_of else None
-        sheets.append(
-            {"name": _cluster_name(cluster), "size": sizes[index], "class": matched, "tiles": tiles}
+    def dataset(self, column: Column, methods: list[str]) -> DatasetPanel:
+        key, info = column.example.data, column.info
+        arrays = self._results.store_of(column.example).dataset_arrays(key) if info else {}
+        previews, true = arrays.get("previews"), arrays.get("labels")
+        if previews is not None and previews.ndim == 4 and previews.size:
+            self.sprites[key] = self.sprites.get(key) or _sprite(previews)
+        names = info.class_names if info else []
+        panels = []
+        for place, method in enumerate(methods):
+            cell = column.cells[method]
+            is_pictured = cell.runs and place < MOST_PICTURED and (true is not None or not names)
+            gallery = self._gallery(cell, true, len(names)) if is_pictured else None
+            panels.append(_method(method, cell, gallery))
+        return DatasetPanel(
+            column.title,
+            key,
+            "row" if info and len(info.shape) == 1 else "image",
+            info.n_images if info else 0,
+            names,
+            np.array([]) if true is None else np.bincount(true[true >= 0], minlength=len(names)),
+            None if true is None else true[preview_indices(len(true))],
+            panels,
+            [_tests(ranking, methods) for ranking in column.rankings.values()],
         )
-    return sheets
+
+    def _gallery(self, cell: Cell, true: np.ndarray | None, n_classes: int) -> Gallery:
+        run = cell.pictured
+        predicted, store = self._results.labels(run), self._results.store_of(run)
+        for key in run.steps.values():
+            if key not in self.steps:
+                self.steps[key] = store.pictures(key) or StepPictures()
+        clusters, confusion = (
+            (unlabelled_clusters(predicted), None)
+            if true is None
+            else labelled_clusters(true, predicted, n_classes)
+        )
+        return Gallery(
+            cell.pictured_phrase,
+            clusters,
+            len(np.unique(predicted[predicted >= 0])),
+            confusion,
+            predicted[preview_indices(len(predicted))],
+            list(run.steps.items()),
+            run.encoder,
+            [label for label in list(run.params)[1:] if label != run.encoder],
+        )
+
+
+def _sprite(previews: np.ndarray) -> Sprite:
+    count, height, width, _ = previews.shape
+    sheet = contact_sheet(previews, _SPRITE_COLUMNS, gap=0)
+    # JPEG's blocks must not straddle two tiles.
+    is_jpeg = min(height, width) >= 32 and height % 8 == width % 8 == 0
+    address = picture_address(sheet, "jpeg" if is_jpeg else "png", quality=85, subsampling=0)
+    return Sprite(address, _SPRITE_COLUMNS, math.ceil(count / _SPRITE_COLUMNS), width / height)
+
+
+def _method(name: str, cell: Cell, gallery: Gallery | None) -> MethodPanel:
+    failed: dict[tuple[str, str], list[Run]] = {}
+    for run in cell.attempts:
+        if run.status != "ok":
+            failed.setdefault((run.status, run.error), []).append(run)
+    failures = [
+        (f"{seed_list([run.seed for run in runs])}, {status}: {error}", runs[0].traceback)
+        for (status, error), runs in failed.items()
+    ]
+    run = cell.pictured if cell.runs else cell.attempts[0]
+    parameters = [
+        (label, ", ".join(f"{key}={format_value(value)}" for key, value in values.items()))
+        for label, values in run.params.items()
+        if values
+    ]
+    return MethodPanel(name, failures, run.flags, parameters, gallery)
+
+
+def _tests(ranking: Ranking, methods: list[str]) -> PairTests:
+    """Every pair among the best, and every method against the one that the marks refer to."""
+    metric, unit = ranking.metric, 100 if ranking.metric.percent else 1
+    wanted = set(itertools.combinations(range(min(len(methods), MOST_PAIRED)), 2))
+    if ranking.reference:
+        place = methods.index(ranking.reference)
+        wanted |= {(min(place, i), max(place, i)) for i in range(len(methods)) if i != place}
+    pairs = {}
+    for i, j in sorted(wanted):
+        if found := ranking.comparison(methods[i], methods[j]):
+            numbers = unit * found.difference, unit * found.low, unit * found.high, found.p_holm
+            rounded = [float(f"{n:.5g}") if math.isfinite(n) else None for n in numbers]
+            pairs[f"{i},{j}"] = [*rounded, found.verdict]
+    means = [ranking.cells[method].mean(metric.name) for method in methods]
+    shown = [None if mean is None else metric.format(mean) for mean in means]
+    return PairTests(metric.heading, shown, 1 if metric.percent else 3, pairs)
