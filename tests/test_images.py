@@ -281,9 +281,9 @@ def test_a_csv_as_spreadsheets_save_it(text):
         ({"images": np.zeros((0, 8, 8))}, "no images"),
         ({"images": np.zeros((4, 8, 8)), "labels": np.arange(3)}, "4 images but 3 labels"),
         ({"images": np.zeros((2, 8, 8)), "labels": np.array([1, np.nan])}, "label 1 is missing"),
-        ({"images": np.zeros((4, 64))}, "reshape"),
+        ({"images": np.zeros((4, 2, 2, 2, 2))}, "reshape"),
         ({"images": np.array([{}])}, "Python objects"),
-        ({"x": np.zeros((4, 8, 8))}, "named images"),
+        ({"a": np.zeros((4, 8, 8)), "b": np.zeros((4, 8, 8))}, "named images"),
     ],
 )
 def test_unusable_arrays_name_the_file_and_the_cause(arrays, cause):

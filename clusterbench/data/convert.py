@@ -18,17 +18,9 @@ _NEARLY_BLACK = 1 / 15  # of white; 12 bits beside 16 reach 1/16
 def as_images(
     data: Any, layout: str | None = None, value_range: tuple[float, float] | None = None
 ) -> np.ndarray:
-    try:
-        array = np.asarray(data)
-    except ValueError as error:
-        raise InputError("the images differ in size: resize them, or pass them as files") from error
-    if not array.size:
-        raise InputError("there are no images")
-    if array.dtype.kind not in "buif":
-        raise InputError(f"images must hold numbers, not {array.dtype}")
-    array = _channels_last(array, layout)
-    if array.dtype != np.uint8 or value_range or all(b.max() <= 1 for b in batches(array)):
-        low, high = _scale(array, value_range)
+    array = _channels_last(_numbers(data), layout)
+    low, high = _scale(array, value_range)
+    if array.dtype != np.uint8 or (low, high) != (0, 255):
         converted = np.empty(array.shape, np.uint8)
         for block, target in zip(batches(array), batches(converted, _rows(array))):
             target[:] = to_uint8(block, low, high)
@@ -37,6 +29,26 @@ def as_images(
         array = np.concatenate([on_white(block) for block in batches(array)])
     if array.shape[3] == 3 and all((b == b[..., :1]).all() for b in batches(array)):
         array = array[..., :1]
+    return array
+
+
+def scale_of(
+    data: Any, layout: str | None = None, value_range: tuple[float, float] | None = None
+) -> tuple[float, float]:
+    """The black and white that `as_images` uses, with which to treat further images alike."""
+    low, high = _scale(_channels_last(_numbers(data), layout), value_range)
+    return float(low), float(high)
+
+
+def _numbers(data: Any) -> np.ndarray:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError("the images differ in size: resize them, or pass them as files") from error
+    if not array.size:
+        raise InputError("there are no images")
+    if array.dtype.kind not in "buif":
+        raise InputError(f"images must hold numbers, not {array.dtype}")
     return array
 
 
@@ -67,6 +79,8 @@ def _channels_last(array: np.ndarray, layout: str | None) -> np.ndarray:
 
 
 def _scale(array: np.ndarray, value_range: tuple[float, float] | None) -> tuple[float, float]:
+    if array.dtype == np.uint8:
+        return value_range or (0, 1 if all(block.max() <= 1 for block in batches(array)) else 255)
     axes = (1, 2, 3)
     extremes = [(block.min(axes), block.max(axes)) for block in batches(array)]
     lows, highs = np.concatenate(extremes, axis=1, dtype=float)

@@ -14,6 +14,17 @@ from ..errors import InputError
 from .listing import walk
 
 UNLABELLED = -1
+# What arrays and columns of files and of labels are called, the likeliest first.
+PATHS = (
+    *("path", "imagepath", "imgpath", "filepath", "file", "filename", "image", "img", "imagefile"),
+    *("imagename", "imgname", "fname", "relpath", "fullpath", "paths", "files", "filenames"),
+)
+LABELS = (
+    *("label", "labels", "class", "category", "target", "targets", "classname", "labelname"),
+    *("classlabel", "truelabel", "trueclass", "ytrue", "groundtruth", "gt", "classes", "classid"),
+    *("labelid", "classidx", "classindex", "categoryid", "finelabel", "finelabels"),
+    *("species", "digit", "diagnosis", "outcome", "cluster"),
+)
 
 
 @dataclass
@@ -39,6 +50,9 @@ class Dataset:
     features: Any = None
     names: Sequence[str] | None = None
     remarks: Sequence[str] = ()
+
+    def remark(self, *sentences: str) -> None:
+        self.remarks = [*self.remarks, *sentences]
 
     @property
     def is_files(self) -> bool:

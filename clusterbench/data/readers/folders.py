@@ -1,0 +1,144 @@
+"""A folder of images, with the classes and splits that its subfolders stand for."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import InputError
+from ..dataset import UNLABELLED, Dataset
+from ..imagefile import is_image
+from ..listing import normalise, sort_key, walk
+from .heldout import hold_out, parse_split
+from .remarks import passed_over, some
+
+_Trail = tuple[str, ...]  # the folders that lead to an image
+_WRAPPERS = {"images", "image", "imgs", "img", "data", "unknown"}  # as in train/images/cat
+
+
+class _Place(NamedTuple):
+    split: str
+    below: _Trail  # what is left to name the class
+
+
+def read_folder(folder: Path, labelled: bool, class_depth: int | None = None) -> Dataset:
+    prefix = len(os.path.join(folder, ""))
+    loops: list[str] = []
+    files: list[str] = []
+    others: list[str] = []
+    for file in sorted(walk(str(folder), loops), key=sort_key):
+        files.append(file) if is_image(file) else others.append(file[prefix:])
+    remarks = passed_over(others, "as not in a readable image format")
+    remarks += passed_over([link[prefix:] for link in loops], "as leading in a circle")
+    if not files:
+        raise InputError(" ".join(["there are no images.", *remarks]).removesuffix("."))
+    dataset = Dataset(files, sources=[folder], remarks=remarks)
+    if labelled:
+        _label(dataset, [file[prefix:] for file in files], class_depth)
+    return dataset
+
+
+def _label(dataset: Dataset, names: list[str], class_depth: int | None) -> None:
+    parents = [name.rpartition(os.sep)[0] for name in names]
+    examples = dict(zip(parents, names))
+    trails = {p: tuple(normalise(p).split(os.sep)) if p else () for p in examples}
+    places = _places(set(trails.values()), class_depth)
+    classes = {parent: "".join(places[trail].below[:1]) for parent, trail in trails.items()}
+    splits = {parent: places[trail].split for parent, trail in trails.items()}
+
+    labelled_splits = {splits[parent] for parent in trails if classes[parent]}
+    if loose := [p for p in trails if not classes[p] and splits[p] in labelled_splits]:
+        raise _loose(examples[loose[0]])
+    if len(set(classes.values()) - {""}) > 1:
+        dataset.labels = [classes[parent] or str(UNLABELLED) for parent in parents]
+    if any(splits.values()):
+        hold_out(dataset, [splits[parent] for parent in parents])
+    if dataset.labels and (bare := sorted(set(splits.values()) - labelled_splits)):
+        dataset.remark(f"The images in {some(bare)} have no class, and so are not scored.")
+
+
+def _places(trails: Collection[_Trail], class_depth: int | None) -> dict[_Trail, _Place]:
+    if class_depth:
+        if all(len(trail) < class_depth for trail in trails):
+            raise InputError(f"class_depth={class_depth}: no images are that many folders down")
+        level = _split_level(trails, [n for n in range(class_depth + 1) if n != class_depth - 1])
+        return {t: _Place("" if level is None else t[level], t[class_depth - 1 :]) for t in trails}
+    top = len(_shared(trails))  # folders that hold everything name nothing
+    level = _split_level(trails, [top, top + 1])
+    if level is None:
+        _require_plain_classes(trails, top)
+        return {trail: _Place("", trail[top:]) for trail in trails}
+    if level > top:
+        return {trail: _Place(trail[level], trail[top:]) for trail in trails}
+    places = {}
+    for split in {trail[top] for trail in trails}:
+        own = [trail for trail in trails if trail[top] == split]
+        start = top + 1
+        for name in _shared(own)[start:]:
+            is_shared = all(trail[start : start + 1] == (name,) for trail in trails)
+            if not (
+                is_shared or name.lower() in _WRAPPERS or parse_split(name) == parse_split(split)
+            ):
+                break
+            start += 1
+        places |= {trail: _Place(split, trail[start:]) for trail in own}
+    return places
+
+
+def _shared(trails: Collection[_Trail]) -> list[str]:
+    """The folders with which all the trails start."""
+    levels = takewhile(lambda names: len(set(names)) == 1, zip(*trails))
+    return [names[0] for names in levels]
+
+
+def _split_level(trails: Collection[_Trail], levels: list[int]) -> int | None:
+    """The first of the levels at which every folder is named like a split."""
+    for level in levels:
+        names = {trail[level] if level < len(trail) else "" for trail in trails}
+        parsed = list(map(parse_split, names))
+        roles = {name.role for name in parsed}
+        # `bullet_train` and `test_tube` are classes: splits differ only in their one word.
+        has_more = any(len(trail) > level + 1 for trail in trails)
+        rests = {name.rest.rstrip("0123456789") for name in parsed} - {"", *_WRAPPERS}
+        if None not in roles and len(roles) > 1 and (has_more or len(rests) < 2):
+            return level
+    return None
+
+
+def _require_plain_classes(trails: Collection[_Trail], top: int) -> None:
+    """Refuse to take for classes what may be splits."""
+    inside: dict[str, set[str]] = defaultdict(set)
+    for trail in trails:
+        if len(trail) > top:
+            inside[trail[top]].update(trail[top + 1 : top + 2])
+    if any(len(trail) == top for trail in trails):
+        return  # loose images get their own message
+    roles = {name: parse_split(name).role for name in inside}
+    named = sorted(name for name in inside if roles[name])
+    is_bare = [name for name in named if not parse_split(name).rest]
+    options = f"class_depth={top + 1} if the classes are {some(sorted(inside), 3)}"
+    if len({roles[name] for name in named}) > 1 and (
+        len(is_bare) > 1 or len(named) == len(inside) > 2 or any(map(inside.get, named))
+    ):
+        raise InputError(
+            f"{some(named)} look like splits, but not in a layout that is clear, beside "
+            f"{some(sorted(inside.keys() - named)) or 'each other'}: arrange the images as "
+            f"train/CLASS and test/CLASS, or set {options}"
+        )
+    largest = sorted(inside, key=lambda name: (-len(inside[name]), name))[:2]
+    shared = sorted(inside[largest[0]] & inside[largest[-1]]) if len(largest) > 1 else []
+    if len(shared) > 1 and 2 * len(shared) >= len(inside[largest[1]]):
+        raise InputError(
+            f"{' and '.join(largest)} hold the same subfolders, so either level may name the "
+            f"classes: rename splits to train and test; or set {options}, or "
+            f"class_depth={top + 2} if they are {some(shared, 3)}, as in photos[class_depth={top + 2}]"
+        )
+
+
+def _loose(example: str) -> InputError:
+    return InputError(
+        f"some images are in class folders and some, such as {example}, are not: "
+        "move those, or ignore the folders, as in photos[labels=false]"
+    )

@@ -1,0 +1,160 @@
+"""A CSV file as a data set: a list of image files, or a table of features."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...plugin.arrays import batches
+from ..csvfile import HEAD, Row, column_key, read_rows, require_utf8
+from ..dataset import Dataset
+from .columns import Columns, find_columns, locate
+from .headers import CsvTable, find_table
+from .heldout import flagged_split, hold_out, split_names
+from .numpyfile import mapped
+from .remarks import ignored, some
+from .values import NumberParser, is_number_like, parse_flag, parse_labels
+
+_BLOCK_CELLS = 20_000
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+
+
+def read_table(path: Path, labelled: bool, scratch: Path) -> Dataset:
+    table = find_table(read_rows(path))
+    reader = _TableReader(table, find_columns(table, path.parent))
+    dataset = reader.dataset
+    if reader.columns.path is None:
+        reader.take_features(scratch)
+        dataset.sources = [path]
+    else:
+        reader.take_files(reader.columns.path, path.parent)
+        dataset.sources = [path, *dataset.images]
+    if labelled:
+        reader.take_labels()
+        reader.take_split()
+    left = [c for c, cells in reader.texts.items() if table.header[c] or any(cells)]
+    dataset.remark(*ignored([reader.titles[column] for column in left], "column"))
+    return dataset
+
+
+class _TableReader:
+    """Reads the rows once. Each step takes its columns out of `texts`, which leaves the ignored."""
+
+    def __init__(self, table: CsvTable, columns: Columns) -> None:
+        self.table, self.columns, self.titles = table, columns, table.titles
+        self.dataset = Dataset(remarks=table.remarks)
+        self.lines: list[int] = []
+        others = sorted(set(range(len(table.header))) - set(columns.features))
+        self.texts: dict[int, list[str]] = {column: [] for column in others}
+
+    def _blocks(self) -> Iterator[list[Row]]:
+        while rows := list(islice(self.table.rows, _BLOCK_CELLS // len(self.titles) + 1)):
+            self.lines += [row.line for row in rows]
+            for column, cells in self.texts.items():
+                cells += [row.cell(column) for row in rows]
+            yield rows
+        for cells in self.texts.values():
+            if column_key(cells[-1]) in _TOTALS and cells.count(cells[-1]) == 1:
+                raise InputError(f"line {self.lines[-1]} looks like a row of totals: delete it")
+
+    def take_files(self, column: int, folder: Path) -> None:
+        for _ in self._blocks():
+            pass
+        names = self.texts.pop(column)
+        self.dataset.images = [locate(name, folder) for name in names]
+        for name, file, line in zip(names, self.dataset.images, self.lines):
+            if not name:
+                raise InputError(f"line {line} has no path")
+            if not name.isascii() and not os.path.exists(file):
+                require_utf8(name, line)
+
+    def take_features(self, scratch: Path) -> None:
+        columns, dataset = self.columns.features, self.dataset
+        if not columns:
+            raise InputError(
+                f"expected image paths or numbers; the columns are {some(self.titles)}"
+            )
+        parser = NumberParser(self.titles, columns, self.table.head)
+        numbers = dataset.features = mapped(map(parser.parse, self._blocks()), float, scratch)
+        self._refuse_late_numbers()
+        is_index = np.array([_counts_rows(numbers[:, n], c == 0) for n, c in enumerate(columns)])
+        if is_index.any() and not is_index.all():
+            dataset.features = mapped((b[:, ~is_index] for b in batches(numbers)), float, scratch)
+            for column in np.compress(is_index, columns):
+                dataset.remark(f"Ignored the column {self.titles[column]}, which numbers the rows.")
+            columns = np.compress(~is_index, columns).tolist()
+        dataset.remark(f"Features: {some([self.titles[column] for column in columns], 5)}.")
+        for column in self.columns.ids:
+            if len(set(self.texts[column]) - {""}) == len(self.lines):
+                dataset.names = self.texts.pop(column)
+                dataset.remark(f"The column {self.titles[column]} names the rows.")
+                break
+        for position in () if self.columns.labels else sorted({0, len(columns) - 1}):
+            if _may_be_labels(dataset.features, position):
+                title = self.titles[columns[position]]
+                dataset.remark(f"The column {title} is a feature; to score by it, name it label.")
+
+    def _refuse_late_numbers(self) -> None:
+        """A column that starts with a long gap did not look like a feature."""
+        for column, cells in self.texts.items():
+            if column not in self.columns.labels and len(set(cells[:HEAD])) == 1 < len(set(cells)):
+                rest = set(cells) - {cells[0]}
+                if not is_number_like(cells[0]) and all(map(is_number_like, rest)):
+                    where = f"line {self.lines[0]}, column {self.titles[column]}"
+                    raise InputError(f"{where}: the value is missing")
+
+    def take_labels(self) -> None:
+        column = next((c for c in self.columns.labels if any(self.texts[c])), None)
+        if column is None:
+            if len(likely := self._likely_labels()) != 1:
+                return
+            column = likely[0]
+            self.dataset.remark(f"The labels are those of the column {self.titles[column]}.")
+        self.dataset.labels, remarks = parse_labels(self.texts.pop(column), self.lines)
+        self.dataset.remark(*remarks)
+
+    def _likely_labels(self) -> list[int]:
+        """What follows the paths in a list without a header; or any text that repeats."""
+        used = (*self.columns.ids, *self.columns.splits, *self.columns.flags)
+        free = [column for column, cells in self.texts.items() if column not in used and any(cells)]
+        if self.columns.path is not None and not any(self.table.header):
+            return free[:1]
+        distinct = {column: set(self.texts[column]) for column in free}
+        return [
+            column
+            for column, values in distinct.items()
+            if "" not in values
+            and 1 < len(values) <= 2 * len(self.lines) / 3
+            and not all(map(is_number_like, values))
+        ]
+
+    def take_split(self) -> None:
+        if given := [column for column in self.columns.splits if any(self.texts.get(column, ()))]:
+            splits = split_names(self.texts.pop(given[0]), f"the column {self.titles[given[0]]}")
+        else:
+            flags = {}
+            for column in self.columns.flags:
+                title, cells = self.titles[column], zip(self.texts.pop(column), self.lines)
+                flags[title] = np.array([parse_flag(cell, line, title) for cell, line in cells])
+            splits = flagged_split(flags)
+        hold_out(self.dataset, splits)
+
+
+def _counts_rows(values: np.ndarray, is_first: bool) -> bool:
+    """An index under any name: consecutive whole numbers; in the first column, also rising ones."""
+    head = values[:HEAD]
+    if len(values) < (4 if is_first else 10) or (head % 1).any() or len(set(head)) < len(head):
+        return False
+    is_rising = is_first and len(values) >= 20 and (np.diff(values) > 0).all()
+    return not (values % 1).any() and bool(is_rising or (np.diff(np.sort(values)) == 1).all())
+
+
+def _may_be_labels(features: np.ndarray, position: int) -> bool:
+    """A few whole numbers among measurements."""
+    is_whole = ~(features[:HEAD] % 1).any(axis=0)
+    if not is_whole[position] or is_whole.mean() > 0.5:
+        return False
+    return len(np.unique(features[:, position])) <= len(features) // 5
