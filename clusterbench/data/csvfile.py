@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from ..errors import InputError
 
@@ -29,14 +29,18 @@ class Row(NamedTuple):
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Each row that is not empty. Bytes that are not UTF-8 are kept, as file names may hold them."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            head = list(islice(file, HEAD))
-            if any("\0" in line for line in head[:2]):
-                raise InputError(f"it {_NOT_UTF8}")
-            yield from _rows(chain(head, file), _delimiter(head))
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}") from error
+    delimiter = find_delimiter(path)
+    with _open(path) as file:
+        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
+        line = 1
+        try:
+            for row in reader:
+                cells = list(map(str.strip, row))
+                if any(cells) and not (line == 1 and cells[0].startswith("sep=")):
+                    yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"line {line} has a stray or unclosed quote ({error})") from error
 
 
 def read_records(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
@@ -78,21 +82,19 @@ def require_utf8(text: str, line: int) -> str:
     return text
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+def _open(path: Path) -> TextIO:
     try:
-        for row in reader:
-            cells = list(map(str.strip, row))
-            if any(cells) and not (line == 1 and cells[0].startswith("sep=")):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line}: a double quote is not closed or stray ({error})") from error
+        return path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from error
 
 
-def _delimiter(head: list[str]) -> str:
+def find_delimiter(path: Path) -> str:
     """The one that cuts the most lines into equally many cells."""
+    with _open(path) as file:
+        head = list(islice(file, HEAD))
+    if head and "\0" in head[0]:
+        raise InputError(f"it {_NOT_UTF8}")
     lines = [re.sub(r'"[^"]*"', "_", line) for line in head if line.strip()]
 
     def agreement(delimiter: str) -> int:

@@ -5,14 +5,15 @@ import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
 from ...errors import InputError
-from ..csvfile import HEAD, Row, column_key, fitted, require_utf8
+from ..csvfile import HEAD, Row, column_key, find_delimiter, fitted, read_rows, require_utf8
 from ..dataset import LABELS, PATHS
 from ..imagefile import has_image_extension
 from .heldout import SPLITS
 from .remarks import ignored
-from .values import is_fraction, is_number_like
+from .values import is_fraction, is_number_like, rough_value
 
 _KNOWN = {*PATHS, *LABELS, *SPLITS, "id", "index", "name", "sample"}
 
@@ -22,6 +23,7 @@ class CsvTable:
     header: list[str]  # all empty if the file has none
     head: list[Row]  # the first rows below the header
     rows: Iterator[Row]  # all of them, from the first
+    delimiter: str
     remarks: list[str]
 
     @property
@@ -37,7 +39,8 @@ class CsvTable:
         return [column for key in keys for column, name in enumerate(own) if name == key]
 
 
-def find_table(rows: Iterator[Row]) -> CsvTable:
+def find_table(path: Path) -> CsvTable:
+    rows = read_rows(path)
     head = list(islice(rows, HEAD))
     if not head:
         raise InputError("the file is empty")
@@ -53,7 +56,8 @@ def find_table(rows: Iterator[Row]) -> CsvTable:
     else:
         header = [""] * statistics.mode(len(row.cells) for row in head)
     head = list(fitted(head, len(header)))
-    return CsvTable(header, head, chain(head, fitted(rows, len(header))), remarks)
+    rows = chain(head, fitted(rows, len(header)))
+    return CsvTable(header, head, rows, find_delimiter(path), remarks)
 
 
 def _find_top(head: list[Row]) -> tuple[int, bool]:
@@ -82,11 +86,11 @@ def _is_data(row: Row, typical: Row, head: list[Row]) -> bool:
     if others and _known(row) > max(map(_known, others)):
         return False  # such as id,400,410,420
     # pandas numbers the columns that have no name; but a short row may count up by chance.
-    counts = any(numbers == [str(n + base) for n in range(len(numbers))] for base in (0, 1))
-    is_unlike = any(map(is_fraction, typical.cells)) and row is not typical
-    is_sure = (
-        len(numbers) > 4 or not row.cells[0] or (is_unlike and len(numbers) == _filled(row) > 1)
-    )
+    values = list(map(rough_value, numbers))
+    counts = any(values == list(range(base, base + len(values))) for base in (0, 1))
+    is_unlike = any(is_fraction(cell) for other in others[:5] for cell in other.cells)
+    has_index = not row.cells[0] and values[0] == 0
+    is_sure = len(values) > 4 or has_index or (is_unlike and len(values) == _extent(row) > 1)
     return not (counts and is_sure)
 
 

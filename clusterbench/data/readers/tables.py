@@ -9,8 +9,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...plugin.arrays import batches
-from ..csvfile import HEAD, Row, column_key, read_rows, require_utf8
-from ..dataset import Dataset
+from ..csvfile import HEAD, Row, column_key, require_utf8
+from ..dataset import UNLABELLED, Dataset
+from ..listing import normalise
 from .columns import Columns, find_columns, locate
 from .headers import CsvTable, find_table
 from .heldout import flagged_split, hold_out, split_names
@@ -23,7 +24,7 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
 def read_table(path: Path, labelled: bool, scratch: Path) -> Dataset:
-    table = find_table(read_rows(path))
+    table = find_table(path)
     reader = _TableReader(table, find_columns(table, path.parent))
     dataset = reader.dataset
     if reader.columns.path is None:
@@ -77,7 +78,7 @@ class _TableReader:
             raise InputError(
                 f"expected image paths or numbers; the columns are {some(self.titles)}"
             )
-        parser = NumberParser(self.titles, columns, self.table.head)
+        parser = NumberParser(self.titles, columns, self.table.head, self.table.delimiter)
         numbers = dataset.features = mapped(map(parser.parse, self._blocks()), float, scratch)
         self._refuse_late_numbers()
         is_index = np.array([_counts_rows(numbers[:, n], c == 0) for n, c in enumerate(columns)])
@@ -115,6 +116,19 @@ class _TableReader:
             self.dataset.remark(f"The labels are those of the column {self.titles[column]}.")
         self.dataset.labels, remarks = parse_labels(self.texts.pop(column), self.lines)
         self.dataset.remark(*remarks)
+        if column in self.table.named(["cluster"]):
+            self._name_clusters()
+
+    def _name_clusters(self) -> None:
+        """A sorting's `name` column says what its clusters are, unless it names single rows."""
+        labels = self.dataset.labels
+        for column in self.table.named(["name"]):
+            cells = map(normalise, self.texts.get(column, ()))
+            pairs = {(label, name) for label, name in zip(labels.tolist(), cells) if name}
+            if pairs and len(names := dict(pairs)) == len(pairs):
+                names[UNLABELLED] = str(UNLABELLED)
+                self.dataset.labels = [names.get(label, str(label)) for label in labels.tolist()]
+                del self.texts[column]
 
     def _likely_labels(self) -> list[int]:
         """What follows the paths in a list without a header; or any text that repeats."""

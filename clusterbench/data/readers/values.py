@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from ..listing import normalise
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 # Also what is meant as a number but cannot be read as one, since that must get a message.
 _NUMBER_LIKE = re.compile(
-    r"[-+(−$€£]{0,2}\.?\d[\d.,\s']*([eE][-+]?\d+)?([-)%]|\s[^\W\d]{1,3})?|(?i:true|false)"
+    r"[-+(−$€£]{0,2}\.?\d[\d.．,\s']*([eE][-+]?\d+)?([-)%]|\s[^\W\d]{1,3})?|(?i:true|false)"
 )
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _TRUTHS = {"true": True, "false": False}
 _FLAGS = {**_TRUTHS, "1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "?"}
@@ -30,22 +31,35 @@ def is_number_like(cell: str) -> bool:
     return bool(_NUMBER_LIKE.fullmatch(cell))
 
 
+def rough_value(cell: str) -> float:
+    """For telling what a row or column holds; NaN if it is no number."""
+    text = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+    return float(text) if _NUMBER.fullmatch(text) else math.nan
+
+
 def is_fraction(cell: str) -> bool:
-    text = cell.replace(",", ".")
-    return bool(_NUMBER.fullmatch(text)) and not float(text).is_integer()
+    return rough_value(cell) % 1 > 0
 
 
 class NumberParser:
-    """A comma is the decimal mark only if some cell of the `head` leaves no doubt of it."""
+    """Where `1,234` or `1.234` may be either kind of number, another cell must show which."""
 
-    def __init__(self, titles: Sequence[str], columns: Sequence[int], head: Sequence[Row]) -> None:
+    def __init__(
+        self, titles: Sequence[str], columns: Sequence[int], head: Sequence[Row], delimiter: str
+    ) -> None:
         self._titles, self._columns = titles, columns
-        cells = (row.cells[column] for row in head for column in columns)
-        self._has_decimal_comma = any(
-            _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
-            for cell in cells
-            if "," in cell
-        )
+        cells = {row.cells[column] for row in head for column in columns}
+        clear = [cell for cell in cells if not _THOUSANDS.fullmatch(cell)]
+        self._has_decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, clear))
+        # Semicolons come from the countries where points group thousands.
+        if delimiter == ";" and not any("." in cell or "," in cell for cell in clear):
+            for row, column in product(head, columns):
+                if "." in row.cells[column]:
+                    raise InputError(
+                        f"line {row.line}, column {titles[column]}: the point in "
+                        f"{row.cells[column]} may group thousands: save the numbers without "
+                        "grouping, or with commas between the columns"
+                    )
 
     def parse(self, rows: Sequence[Row]) -> np.ndarray:
         if not self._has_decimal_comma:
