@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import io
 import json
+import re
 from typing import Any
 
 import jinja2
@@ -29,6 +30,7 @@ def render_page(package: str | None, template: str, **context: Any) -> str:
     )
     environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
     environment.globals["embed"] = embed
+    environment.filters["breakable"] = _breakable
     return environment.get_template(template).render(context)
 
 
@@ -37,6 +39,11 @@ def embed(name: str, value: Any) -> Markup:
     text = json.dumps(value, separators=(",", ":"), allow_nan=False, default=_plain)
     element = Markup('<script type="application/json" id="{}">{}</script>')
     return element.format(name, Markup(text.replace("<", "\\u003c")))
+
+
+def _breakable(name: str) -> Markup:
+    """A long name that wraps between its parts, not inside a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=[/+,\[=])", printable(name)))
 
 
 def _plain(value: Any) -> Any:

@@ -48,7 +48,7 @@ def _scores(chart: ScoresChart) -> Figure:
     rows = list(enumerate(chart.rows))
     figure = Figure(figsize=(7.5, 0.25 * len(rows) + 0.5))
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2, 1))
-    figure.subplots_adjust(wspace=0.1)
+    figure.subplots_adjust(wspace=0.16)
     dots = [(value, place) for place, row in rows for value in row.seeds]
     left.scatter(*zip(*dots), s=20, color=_BLUE, alpha=0.55, linewidths=0)
     left.plot([row.mean for _, row in rows], range(len(rows)), "k|", markersize=10)

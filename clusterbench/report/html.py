@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import functools
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -38,9 +39,27 @@ class Standings:
     header: list[str]
     rows: dict[str, list[Entry]]  # by method, starting with its name
     lead: int  # where the lead metric is in a row
-    places: dict[str, int]
-    summary: str
-    advice: str | None
+
+    @functools.cached_property
+    def places(self) -> dict[str, int]:
+        return {method: place for place, method in enumerate(self.rows)}
+
+    @functools.cached_property
+    def rivals(self) -> dict[str, list[str]]:
+        """The methods that have each verdict, with the most telling verdict first."""
+        return {
+            verdict: methods
+            for verdict in ("better", "close", "undecided", "untestable", "worse")
+            if (methods := [m for m, row in self.rows.items() if row[self.lead].standing == verdict])
+        }
+
+    @property
+    def summary(self) -> str:
+        return summary(self.column).removeprefix(f"{self.column.title}: ")
+
+    @functools.cached_property
+    def advice(self) -> str:
+        return (seeds_advice(self.column) or "").removeprefix(f"{self.column.title}: ")
 
 
 def as_html(analysis: Analysis, blocks: list[Block]) -> str:
@@ -93,16 +112,11 @@ def _standings(analysis: Analysis, table: Table) -> Iterator[Standings]:
         start += width
         methods = list(dict.fromkeys([*column.lead.order, *column.cells]))
         header = [table.header[i] for i in keep]
-        text = summary(column).removeprefix(f"{column.title}: ")
-        advice = seeds_advice(column)
         yield Standings(
             column,
             header,
             {method: [row_of[method][i] for i in keep] for method in methods},
             header.index(column.lead.metric.heading, 1),
-            {method: place for place, method in enumerate(methods)},
-            text,
-            advice and advice.removeprefix(f"{column.title}: "),
         )
 
 

@@ -133,8 +133,8 @@ class Panels:
 
 
 def _sprite(previews: np.ndarray) -> Sprite:
-    count, height, width, _ = previews.shape
-    sheet = contact_sheet(previews, _SPRITE_COLUMNS, gap=0)
+    count, height, width, channels = previews.shape
+    sheet = contact_sheet(previews, _SPRITE_COLUMNS, gap=0).convert("L" if channels == 1 else "RGB")
     # JPEG's blocks must not straddle two tiles.
     is_jpeg = min(height, width) >= 32 and height % 8 == width % 8 == 0
     address = picture_address(sheet, "jpeg" if is_jpeg else "png", quality=85, subsampling=0)

@@ -61,7 +61,7 @@ function matrixPart(dataset, { gallery }) {
         element("tr", {}, element("th", { class: "axis", scope: "col" }, "True class"),
           titles.map(title => element("th", { scope: "col", title }, element("span", { class: "upright" }, title))))),
       element("tbody", {}, rows.map((label, row) => element("tr", {},
-        element("th", { scope: "row" }, dataset.class_names[label]),
+        element("th", { scope: "row", title: dataset.class_names[label] }, shortened(dataset.class_names[label], 20)),
         counts[row].map((count, column) => cell(count, label, matched[row] === column)),
         hasRest && cell(rest[row], label, false)))))),
     remark(`Counts of ${dataset.noun}s, shaded by their share of the class. ACC counts the outlined cells.`,
@@ -97,9 +97,8 @@ function clusterFigure(dataset, gallery, cluster, onlyStrays) {
   const shown = d3.range(count).map(place => pool[Math.floor((place + 0.5) * pool.length / count)]);
   const mixture = cluster.classes.map(([label, some]) => `${percent(some, cluster.labelled)} ${quoted(dataset, label)}`).join(", ");
   const strays = commonest && !isNoise ? `; ${counted(cluster.labelled - commonest[1], "stray")}` : "";
-  const stored = commonest && !isNoise ? ` Stored as ${cluster.number}.` : "";
-  return element("figure", { class: "cluster" },
-    caption(clusterName(cluster), `${counted(cluster.size, dataset.noun)}${mixture && `: ${mixture}`}${strays}.${stored}`),
+  return element("figure", { class: "cluster", title: `Stored as cluster ${cluster.number}` },
+    caption(clusterName(cluster), `${counted(cluster.size, dataset.noun)}${mixture && `: ${mixture}`}${strays}.`),
     REPORT.sprites[dataset.key] && element("div", { class: "tiles" },
       shown.map(index => tile(dataset, index, isStray(index))), !count && element("small", {}, "None in the sample.")));
 }

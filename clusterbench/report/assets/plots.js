@@ -29,6 +29,15 @@ const chart = draw => fitted(element("figure", { class: "chart" }), draw);
 const caption = (title, text = "") => element("figcaption", {}, element("b", {}, title), " ", text);
 const shortened = (text, most) => text.length <= most ? text : `${text.slice(0, most / 2)}…${text.slice(-most / 2)}`;
 
+const ruler = Object.assign(element("canvas").getContext("2d"), { font: "12px system-ui, sans-serif" });
+const widthOf = text => ruler.measureText(text).width;
+
+function cutToFit(text, room) {
+  let most = Math.min(text.length, 200);
+  while (most > 4 && widthOf(shortened(text, most)) > room) most -= 2;
+  return shortened(text, most);
+}
+
 /** A legend, from [name, colour, shape] triples. */
 const key = entries => element("div", { class: "key" }, entries.map(([name, colour, shape = "circle"]) =>
   element("span", {}, element("span", { style: `color:${colour}`, "aria-hidden": "true" }, SHAPES[shape]), "\u00a0", name)));
@@ -45,15 +54,15 @@ function plot(ariaLabel, { x, y, ...options }) {
 
 /** A plot with a row for each name. Where it is narrow, the names go above their rows. */
 function rowPlot(label, names, width, x, marks, { named = true, above = width < NARROW } = {}) {
-  const most = Math.floor((above ? width - 30 : width * 0.45) / 6.8), rows = d3.range(names.length);
-  const text = row => shortened(names[row], most);
+  const rows = d3.range(names.length), texts = names.map(name => cutToFit(name, above ? width - 36 : width * 0.5));
+  const text = row => texts[row];
   const atLeft = named && !above;
   return plot(label, {
-    width, height: names.length * (above ? 38 : 24) + 58, marginTop: 16, marginRight: 18,
-    marginLeft: atLeft ? 6.8 * d3.max(rows, row => text(row).length) + 16 : 18,
+    width, height: names.length * (above ? 40 : 24) + 58, marginTop: 16, marginRight: 18,
+    marginLeft: atLeft ? d3.max(texts, widthOf) + 16 : 18,
     x: { ticks: Math.max(3, width / 130), ...x },
     y: { type: "point", domain: rows, label: null, tickSize: 0, tickFormat: atLeft ? text : () => "" },
-    marks: [...marks, above ? Plot.text(rows, { y: row => row, text, frameAnchor: "left", dy: -15 }) : null],
+    marks: [...marks, above ? Plot.text(rows, { y: row => row, text, frameAnchor: "left", dy: -14 }) : null],
   });
 }
 
@@ -85,7 +94,7 @@ function scoresChart({ title, metric, key: explanation, limits, rows, machines }
 function ranksChart({ methods, ranks, critical, spans }, width) {
   return [
     caption("Mean ranks.", `A bar spans methods that are not separated. The critical difference is ${critical.toFixed(2)}.`),
-    rowPlot("Mean rank of each method", methods, Math.min(width, 800), { label: "Mean rank (1 is best)" }, [
+    rowPlot("Mean rank of each method", methods, Math.min(width, 800), { label: "Mean rank (1 is best)", inset: 10 }, [
       Plot.ruleY(spans, { y: span => span[0], x1: span => ranks[span[0]], x2: span => ranks[span[1]], stroke: INK, strokeWidth: 3 }),
       Plot.dot(ranks, { x: rank => rank, y: (_, place) => place, r: 5, fill: BLUE }),
     ]),
@@ -94,7 +103,7 @@ function ranksChart({ methods, ranks, critical, spans }, width) {
 
 function sweepChart({ title, parameter, metric, scale, ticks, limits, series }, width) {
   const isNumeric = scale !== "categories", labels = new Map(ticks);
-  const isCrowded = d3.sum(ticks, tick => tick[1].length + 2) * 7 > width - 80;
+  const isCrowded = (d3.max(ticks, tick => widthOf(tick[1])) + 8) * ticks.length > width - 80;
   const marks = series.flatMap(([name, points], number) => {
     const colour = COLOURS[number], dx = (number - (series.length - 1) / 2) * (isNumeric ? 3 : 7);
     return [
@@ -103,7 +112,7 @@ function sweepChart({ title, parameter, metric, scale, ticks, limits, series }, 
       Plot.dot(points, { x: "x", y: "mean", fill: colour, r: 4, dx, symbol: shapeOf(number), title: point => `${name}, ${point.label}: ${point.mean.toPrecision(3)}` }),
     ];
   });
-  const named = ticks.length ? { ticks: [...labels.keys()], tickFormat: x => shortened(labels.get(x), 20), tickRotate: isCrowded ? -35 : 0 } : {};
+  const named = ticks.length ? { ticks: [...labels.keys()], tickFormat: x => cutToFit(labels.get(x), isCrowded ? 110 : width), tickRotate: isCrowded ? -35 : 0 } : {};
   return [
     caption(title),
     plot(title, {

@@ -82,6 +82,7 @@ function versusPanel(dataset, first, second) {
   return element("div", {},
     element("p", { class: "answer", role: "status" }, `${dataset.title}: ${answer(dataset, first, second)}`),
     differences(dataset, first, second),
+    element("small", {}, "The p-value and the verdict are corrected for the number of comparisons; the interval is not."),
     pairGrid(dataset),
     byClass(dataset, methods),
     element("div", {}, element("div", { class: "two names" }, methods.map(method => element("b", {}, method.name))), rows));
