@@ -1,11 +1,13 @@
 """A score against each swept parameter, with everything else held equal."""
 
 import collections
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..experiment.spec import format_value
 from ..store.sweeps import Parameter, Recipe, Value, dataset_recipe, differing, method_recipe
-from .analysis import Column
+from .analysis import Analysis, Column
+from .blocks import Block, Heading, Paragraph, Picture
 from .naming import short_path
 from .scoring import Metric
 
@@ -33,6 +35,14 @@ class Sweep:
 
 
 Member = tuple[Recipe, str, Column]
+
+
+def ablations(analysis: Analysis) -> Iterator[Block]:
+    if sweeps := find_sweeps(analysis.columns):
+        over = "seeds and images" if analysis.options.test == "bootstrap" else "seeds"
+        yield Heading("Ablations")
+        yield Paragraph(f"Means of all seeds, with 95% intervals over {over}.")
+        yield from (Picture(f"sweep-{n}", sweep.title) for n, sweep in enumerate(sweeps, 1))
 
 
 def find_sweeps(columns: list[Column]) -> list[Sweep]:

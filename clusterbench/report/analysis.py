@@ -43,6 +43,7 @@ class Analysis:
 
     def __init__(self, results: View, options: Options) -> None:
         self.results = results
+        add_agreement(results)
         table = stored_table(results.experiments)
         self.naming = naming = Naming(results.runs, options, table)
         self.options = options = dataclasses.replace(
@@ -53,7 +54,6 @@ class Analysis:
         self.fields = self._fields(table.columns)
         names = [name for name in self.fields if name not in _EXTRAS]
         self._labelled, self._label_free = choose_metrics(results, names, bool(options.percent))
-        add_agreement(results)
         rows = {method: index for index, method in enumerate(naming.methods)}
         sets = {dataset: index for index, dataset in enumerate(naming.datasets)}
         self.runs = [run for run in results.runs if run.method in rows and run.dataset in sets]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..store.agreement import is_collapsed
 from ..store.records import Run
 
 _MOST_SEEDS_LISTED = 10
@@ -33,15 +34,15 @@ class Cell:
 
     @functools.cached_property
     def best(self) -> Run:
-        """The seed with the best ACC or, without labels, the best consensus."""
-        return max(self.runs, key=_merit)
+        """The seed with the best ACC or, without labels, the best merit."""
+        return max(self.runs, key=_quality)
 
     @property
     def pictured(self) -> Run:
         """The run whose pictures go with the table."""
         if self.aggregate == "best":
             return self.best
-        return sorted(self.runs, key=_merit)[(len(self.runs) - 1) // 2]
+        return sorted(self.runs, key=_quality)[(len(self.runs) - 1) // 2]
 
     @property
     def pictured_phrase(self) -> str:
@@ -51,7 +52,7 @@ class Cell:
                 "the one run of a deterministic method" if self.is_exact else seed_list([run.seed])
             )
         rank = "best" if self.aggregate == "best" else "median"
-        score = "ACC" if "acc" in run.scores else "consensus"
+        score = "ACC" if "acc" in run.scores else "merit" if "merit" in run.scores else "silhouette"
         return f"seed {run.seed}, the {rank} of {len(self.runs)} by {score}"
 
     def values(self, metric: str) -> np.ndarray:
@@ -85,10 +86,6 @@ class Cell:
         return next(iter(self.times.values())) if len(self.times) == 1 else None
 
 
-def is_collapsed(run: Run) -> bool:
-    return any("collapsed clusters" in flag for flag in run.flags)
-
-
 def hardware(run: Run) -> str:
     found = run.environment.get("hardware", {})
     names = " and ".join(str(found[kind]) for kind in ("cpu", "gpu") if kind in found)
@@ -101,5 +98,6 @@ def seed_list(seeds: list[int]) -> str:
     return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
 
 
-def _merit(run: Run) -> tuple[float, bool, float]:
-    return run.scores.get("acc", 0), not is_collapsed(run), run.scores.get("consensus", 0)
+def _quality(run: Run) -> tuple[float, bool, float]:
+    label_free = run.scores.get("merit", run.scores.get("silhouette", 0))
+    return run.scores.get("acc", 0), not is_collapsed(run), label_free

@@ -1,14 +1,16 @@
 """`runs.csv`, `summary.csv` and `tests.csv`."""
 
 import csv
-import io
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ..files.atomic import write_text
 from ..files.text import for_spreadsheet
+from ..store.run_table import run_table
 from .analysis import Analysis
 
 CSV_NAMES = ("runs.csv", "summary.csv", "tests.csv")
@@ -27,25 +29,20 @@ _TEST_COLUMNS = {
 
 def csv_texts(analysis: Analysis, out: Path) -> dict[str, str]:
     """By file name. `runs.csv` has every run under its stored name, whatever the table shows."""
-    tables = analysis.results.rows(out), _summary(analysis), _tests(analysis)
+    tables = run_table(analysis.results, out), _summary(analysis), _tests(analysis)
     return {name: csv_text(*table) for name, table in zip(CSV_NAMES, tables)}
 
 
 def csv_text(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_field, header))
-    writer.writerows(map(_field, row) for row in rows)
-    return text.getvalue()
+    lines: list[str] = []
+    # Written with the usual ending, since only the ending's characters make `csv` quote a cell.
+    writer = csv.writer(SimpleNamespace(write=lines.append))
+    writer.writerows(map(_field, row) for row in itertools.chain([header], rows))
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def write_csv(path: Path, header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     write_text(path, csv_text(header, rows))
-
-
-def write_tables(analysis: Analysis, out: Path) -> None:
-    for name, text in csv_texts(analysis, out).items():
-        write_text(out / name, text)
 
 
 def _field(value: Any) -> Any:

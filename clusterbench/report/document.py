@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 
 from ..store.records import Run
 from . import comparisons
+from .ablations import ablations
 from .analysis import Analysis, Column
 from .blocks import Block, Bullets, Code, Heading, Paragraph, Picture
 from .cells import hardware, seed_list
+from .choosing import choices
 from .scores_table import legend, scores_table
 from .summary import seeds_advice, summary
 
@@ -27,6 +29,8 @@ def compose(analysis: Analysis) -> list[Block]:
         if column.lead.methods
     ]
     blocks += comparisons.against_baseline(analysis)
+    blocks += ablations(analysis)
+    blocks += choices(analysis)
     blocks += comparisons.beside_papers(analysis)
     blocks += comparisons.mean_ranks(analysis)
     sections = {

@@ -103,8 +103,6 @@ class Ranking:
             np.array([resampled[m] for m in self.methods]) if resampled and self.methods else None,
         )
 
-    pairs = ()  # until the charts use `comparison`
-
     def is_best(self, method: str) -> bool:
         return method not in self.barred and self.shown[method] == self.shown.get(self.best or "")
 

@@ -71,7 +71,7 @@ def _seeds(cell: Cell) -> Entry:
     done, tried = len(cell.runs), len(cell.attempts)
     count = str(done) if done == tried else f"{done} of {tried}"
     if cell.aggregate == "best" and done > 1:
-        return Entry(f"seed {cell.best.seed}, best of {count}", value=done)
+        return Entry(f"{count}; seed {cell.best.seed} shown", value=done)
     return Entry(count, value=done)
 
 
@@ -108,7 +108,7 @@ def _legend(analysis: Analysis, standings: set[str]) -> Iterator[str]:
     else:
         yield (
             "Each row shows the one seed with the best ACC. It was chosen by the labels (without "
-            "labels, by consensus), so the figures are optimistic. The best is in bold. Single "
+            "labels, by merit), so the figures are optimistic. The best is in bold. Single "
             "seeds cannot be tested, so there are no marks."
         )
     if standings & set(MARKS):
@@ -126,7 +126,7 @@ def _legend(analysis: Analysis, standings: set[str]) -> Iterator[str]:
 
 def _marks(analysis: Analysis, standings: set[str]) -> Iterator[str]:
     options = analysis.options
-    margin = f"{100 * options.margin:g} point" if options.percent else f"{options.margin:g}"
+    margin = f"{options.margin * (100 if options.percent else 1):g}"
     meanings = {
         "↑": "better",
         "↓": "worse",
@@ -141,7 +141,7 @@ def _marks(analysis: Analysis, standings: set[str]) -> Iterator[str]:
     )
     if options.test == "bootstrap":
         if any(r.metric.is_label_free for c in analysis.columns for r in c.rankings.values()):
-            yield "The silhouette is tested over seeds alone."
+            yield "Label-free scores are tested over seeds alone."
     elif "untestable" in standings:
         yield (
             "One seed, or no variance on either side, is not testable; --test bootstrap can "

@@ -41,7 +41,7 @@ class Metric:
     @property
     def is_testable(self) -> bool:
         # One run's value involves the other runs, so the seeds are not independent samples.
-        return self.name not in ("agreement", "consensus")
+        return self.name not in ("agreement", "consensus", "merit")
 
     def format(self, value: float, sign: str = "") -> str:
         return f"{100 * value:{sign}.1f}" if self.percent else f"{value:{sign}.3f}"
@@ -78,11 +78,17 @@ def choose_metrics(
 ) -> tuple[list[Metric], list[Metric]]:
     """The metrics for data sets with labels and for those without, computed where missing."""
     chosen = [
-        Metric(name, percent=percent) if name in _TITLES else _compute(results, name)
+        _built_in(name, percent) if name in _TITLES else _compute(results, name)
         for name in metric_names(names or DEFAULT_METRICS)
     ]
     label_free = [metric for metric in chosen if metric.is_label_free]
-    return chosen, label_free or [Metric(name, percent=percent) for name in LABEL_FREE_TITLES]
+    defaults = ["merit"] * any("merit" in run.scores for run in results.runs)  # format 1 lacks it
+    defaults += ["silhouette", "agreement"]
+    return chosen, label_free or [_built_in(name, percent) for name in defaults]
+
+
+def _built_in(name: str, percent: bool) -> Metric:
+    return Metric(name, percent=percent and name not in ("merit", "separation"))
 
 
 def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:

@@ -139,14 +139,6 @@ def holm(p_values: np.ndarray, family: int | None = None) -> np.ndarray:
     return adjusted
 
 
-def half_interval(values: np.ndarray) -> float:
-    """Half the width of the mean's 95% confidence interval."""
-    if len(values) < 2:
-        return 0.0
-    quantile = special.stdtrit(len(values) - 1, 1 - ALPHA / 2)
-    return float(quantile * values.std(ddof=1) / math.sqrt(len(values)))
-
-
 def seeds_needed(difference: float, variance: float, family: int, floor: float = 0.0) -> float:
     """About how many seeds would show this difference; infinite if none would.
 

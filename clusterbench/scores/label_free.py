@@ -1,23 +1,101 @@
-"""Scores that need no labels."""
+"""Scores of one clustering that need no labels."""
 
 import numpy as np
 
-from ..plugin.arrays import sample_indices
+from ..plugin.arrays import flatten, sample_indices
+from ..plugin.components import principal_components
+from .metrics import NOISE
 
 SAMPLE = 3000
+_POINTS = 1500  # for the scores that every run gets
+_MOST_FEATURES = 4096
+_NEIGHBOURS = 5
+_CLOUD_AXES = 100
+_LLOYD_STEPS = 8
+_LEAK_FLOOR = 0.02  # or the last few stray neighbours would outweigh all else
 
 
 def of_clustering(features: np.ndarray | None, labels: np.ndarray) -> dict[str, float]:
-    """What a worker adds to every run's scores. An end-to-end method has no features."""
-    value = None if features is None else silhouette(features, labels)
-    return {} if value is None else {"silhouette": value}
+    """What a worker adds to every run's scores. An end-to-end method's features are its images."""
+    if features is None:
+        return {}
+    rows = sample_indices(len(labels), _POINTS)
+    labels = labels[rows]
+    count = len(np.unique(labels[labels != NOISE]))
+    if not 1 < count < len(labels):
+        return {"separation": 0.0, "silhouette": 0.0}
+    points = _points(features, rows)
+    distances = _distances(points)
+    is_kept = labels != NOISE
+    kept = distances if is_kept.all() else distances[is_kept][:, is_kept]
+    width = _silhouette(kept, labels[is_kept], "precomputed")
+    cloud, parts = _clustered_cloud(points, count)
+    separation = (_leak(_distances(cloud), parts) + _LEAK_FLOOR) / (
+        _leak(distances, labels) + _LEAK_FLOOR
+    )
+    return {"separation": separation, "silhouette": width or 0.0}
 
 
 def silhouette(features: np.ndarray, labels: np.ndarray) -> float | None:
+    rows = np.flatnonzero(labels != NOISE)
+    rows = rows[sample_indices(len(rows), SAMPLE)]
+    return _silhouette(features[rows], labels[rows], "euclidean")
+
+
+def _silhouette(data: np.ndarray, labels: np.ndarray, metric: str) -> float | None:
     from sklearn.metrics import silhouette_score
 
-    rows = np.flatnonzero(labels != -1)
-    rows = rows[sample_indices(len(rows), SAMPLE)]
-    if not 1 < len(np.unique(labels[rows])) < len(rows):
-        return None
-    return float(silhouette_score(features[rows], labels[rows]))
+    is_defined = 1 < len(np.unique(labels)) < len(labels)
+    return float(silhouette_score(data, labels, metric=metric)) if is_defined else None
+
+
+def _points(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Centred and scaled, so that float32 holds their distances whatever their units."""
+    columns = sample_indices(features[0].size, _MOST_FEATURES)
+    points = flatten(features.reshape(len(features), -1)[np.ix_(rows, columns)])
+    points /= np.abs(points).max() or 1
+    return points - points.mean(axis=0)
+
+
+def _distances(points: np.ndarray) -> np.ndarray:
+    squares = points @ points.T
+    lengths = squares.diagonal().copy()
+    squares *= -2
+    squares += lengths
+    squares += lengths[:, None]
+    np.fill_diagonal(squares, 0)
+    return np.sqrt(squares.clip(0, out=squares), out=squares)
+
+
+def _leak(distances: np.ndarray, labels: np.ndarray) -> float:
+    """The share of nearest neighbours that are in another cluster, over its value by chance.
+
+    Noise is in no cluster. `distances` is overwritten.
+    """
+    np.fill_diagonal(distances, np.inf)
+    rows, neighbours = np.arange(len(labels)), []
+    for _ in range(min(_NEIGHBOURS, len(labels) - 1)):  # for so few, quicker than a partition
+        nearest = distances.argmin(axis=1)
+        distances[rows, nearest] = np.inf
+        neighbours.append(labels[nearest])
+    found = np.array(neighbours)
+    together = ((found == labels) & (labels != NOISE)).mean()
+    clusters = np.unique(labels[labels != NOISE])
+    chance = sum((labels == cluster).mean() * (found == cluster).mean() for cluster in clusters)
+    return float((1 - together) / max(1 - chance, 1e-9))
+
+
+def _clustered_cloud(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """One Gaussian with the points' spread, and its k-means labels: no clusters, cut into `count`.
+
+    It plays the part of the reference in the gap statistic (Tibshirani et al., 2001).
+    """
+    deviations = np.sqrt(principal_components(points, _CLOUD_AXES).variances)
+    noise = np.random.RandomState(0).normal(size=(len(points), len(deviations)))
+    cloud = noise.astype(np.float32) * deviations
+    centres = cloud[:count]
+    for _ in range(_LLOYD_STEPS):  # scikit-learn's KMeans takes longer to start than this to end
+        labels = ((centres**2).sum(axis=1) - 2 * cloud @ centres.T).argmin(axis=1)
+        members = np.eye(count, dtype=np.float32)[labels]
+        centres = members.T @ cloud / members.sum(axis=0).clip(1)[:, None]
+    return cloud, labels

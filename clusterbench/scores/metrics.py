@@ -1,6 +1,14 @@
-"""The eight scores, all from one contingency table."""
+"""The eight scores, all from one contingency table.
+
+scikit-learn's ARI takes only labels, and the bootstrap scores thousands of tables, so that one
+formula is ours.
+"""
+
+from collections.abc import Collection
 
 import numpy as np
+
+from .titles import TITLES
 
 NOISE = -1
 
@@ -27,64 +35,60 @@ def match(table: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def score(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    table, clusters = contingency(true, predicted)
-    total, class_sizes, cluster_sizes = len(true), table.sum(axis=1), table.sum(axis=0)
+    return of_table(*contingency(true, predicted))
+
+
+def of_table(
+    table: np.ndarray, clusters: np.ndarray, names: Collection[str] = TITLES
+) -> dict[str, float]:
+    """The named scores. The table has no empty row or column."""
+    scores = {"ari": adjusted_rand(table)}
+    if not {"nmi", "ami"}.isdisjoint(names):
+        scores |= _by_information(table, with_chance="ami" in names)
+    if not set(names) <= set(scores):
+        scores |= _by_matching(table, clusters)
+    return {name: float(scores[name]) for name in names}
+
+
+def _by_matching(table: np.ndarray, clusters: np.ndarray) -> dict[str, float]:
     rows, columns = match(table, clusters)
     hits = table[rows, columns]
-    precision = (hits / cluster_sizes[columns]).sum() / len(table)
-    recall = (hits / class_sizes[rows]).sum() / len(table)
-
-    entropy = (_entropy(class_sizes) + _entropy(cluster_sizes)) / 2
-    information = max(0.0, 2 * entropy - _entropy(table[table > 0]))
-    expected = _expected_information(class_sizes, cluster_sizes)
-    scores = {
-        "acc": hits.sum() / total,
-        "nmi": _ratio(information, entropy),
-        "ari": adjusted_rand(table),
-        "ami": _ratio(information - expected, entropy - expected),
-        "purity": table[:, clusters != NOISE].max(axis=0, initial=0).sum() / total,
+    precision = (hits / table.sum(axis=0)[columns]).sum() / len(table)
+    recall = (hits / table.sum(axis=1)[rows]).sum() / len(table)
+    return {
+        "acc": hits.sum() / table.sum(),
+        "purity": table[:, clusters != NOISE].max(axis=0, initial=0).sum() / table.sum(),
         "precision": precision,
         "recall": recall,
         "f_measure": 2 * precision * recall / (precision + recall) if hits.any() else 0.0,
     }
-    return {name: float(value) for name, value in scores.items()}
+
+
+def _by_information(table: np.ndarray, with_chance: bool) -> dict[str, float]:
+    from scipy.special import entr
+    from sklearn.metrics.cluster import expected_mutual_information, mutual_info_score
+
+    total = int(table.sum())
+    entropy = sum(entr(table.sum(axis) / total).sum() for axis in (0, 1)) / 2
+    information = mutual_info_score(None, None, contingency=table)
+    scores = {"nmi": _ratio(information, entropy)}
+    if with_chance:
+        expected = expected_mutual_information(table, total)
+        scores["ami"] = _ratio(information - expected, entropy - expected)
+    return scores
 
 
 def adjusted_rand(table: np.ndarray) -> float:
-    both, classes, clusters, everything = (
-        float((counts * (counts - 1.0)).sum())
-        for counts in (table, table.sum(axis=1), table.sum(axis=0), table.sum(keepdims=True))
-    )
-    chance = classes * clusters / max(everything, 1)
-    return _ratio(both - chance, (classes + clusters) / 2 - chance)
+    sizes = table, table.sum(axis=1), table.sum(axis=0), table.sum(keepdims=True)
+    return rand_of_pairs(*(float((counts * (counts - 1.0)).sum()) for counts in sizes))
+
+
+def rand_of_pairs(both: float, first: float, second: float, everything: float) -> float:
+    """ARI, from how many pairs are together in both clusterings, in each, and there are in all."""
+    chance = first * second / max(everything, 1)
+    return _ratio(both - chance, (first + second) / 2 - chance)
 
 
 def _ratio(part: float, whole: float) -> float:
     # The whole vanishes only when both partitions are the same trivial one.
     return min(1.0, part / whole) if abs(whole) > 1e-12 else 1.0
-
-
-def _entropy(counts: np.ndarray) -> float:
-    shares = counts / counts.sum()
-    return float(-(shares * np.log(shares)).sum())
-
-
-def _expected_information(class_sizes: np.ndarray, cluster_sizes: np.ndarray) -> float:
-    """Mutual information under random assignment with these sizes (Vinh et al., 2010)."""
-    from scipy.special import gammaln
-
-    n = int(class_sizes.sum())
-    log_factorial = gammaln(np.arange(n + 1) + 1)
-    sizes, repeats = np.unique(cluster_sizes, return_counts=True)
-    total = 0.0
-    for a, a_repeats in zip(*np.unique(class_sizes, return_counts=True)):
-        first = np.maximum(1, a + sizes - n)
-        lengths = np.minimum(a, sizes) - first + 1
-        b = np.repeat(sizes, lengths)
-        k = np.arange(lengths.sum()) + np.repeat(first - lengths.cumsum() + lengths, lengths)
-        log_chance = sum(log_factorial[m] for m in (a, b, n - a, n - b)) - sum(
-            log_factorial[m] for m in (n, k, a - k, b - k, n - a - b + k)
-        )
-        terms = k / n * np.log(n * k / (a * b)) * np.exp(log_chance)
-        total += a_repeats * float(terms @ np.repeat(repeats, lengths))
-    return total

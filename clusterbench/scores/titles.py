@@ -10,4 +10,10 @@ TITLES = {
     "recall": "Recall",
     "f_measure": "F-measure",
 }
-LABEL_FREE_TITLES = {"silhouette": "Silhouette", "agreement": "Agreement"}
+LABEL_FREE_TITLES = {
+    "merit": "Merit",
+    "separation": "Separation",
+    "consensus": "Consensus",
+    "silhouette": "Silhouette",
+    "agreement": "Agreement",
+}

@@ -3,25 +3,55 @@
 import collections
 import functools
 
-import numpy as np
-
-from ..scores import metrics
+from ..plugin.arrays import sample_indices
+from ..scores import consensus
+from .records import Run
 from .view import View
 
-_PARTNERS = 10
+
+def is_collapsed(run: Run) -> bool:
+    return any("collapsed clusters" in flag for flag in run.flags) or run.n_clusters_found in (0, 1)
 
 
 def add_agreement(results: View) -> None:
-    """Each run's mean ARI with the same method's other seeds."""
-    groups = collections.defaultdict(list)
+    """Put `agreement`, `consensus` and `merit` in the scores of the runs that lack them.
+
+    A collapsed run judges no other, and scores 0: leaving it out would flatter its method's mean.
+    """
+    columns = collections.defaultdict(list)
     for run in results.runs:
-        if run.status == "ok" and not run.deterministic:
-            groups[run.setting, run.method].append(run)
-    for runs in groups.values():
-        labels = functools.cache(lambda i, runs=runs: results.labels(runs[i]))
-        for index, run in enumerate(runs if len(runs) > 1 else []):
-            steps = range(1, min(len(runs), _PARTNERS + 1))
-            tables = (
-                metrics.contingency(labels(index), labels((index + s) % len(runs))) for s in steps
-            )
-            run.scores["agreement"] = float(np.mean([metrics.adjusted_rand(t) for t, _ in tables]))
+        if run.status == "ok":
+            columns[run.setting].append(run)
+    for runs in columns.values():
+        if not any("merit" in run.scores for run in runs):
+            _score(results, runs)
+
+
+def _score(results: View, runs: list[Run]) -> None:
+    sample = functools.cache(lambda total: sample_indices(total, consensus.IMAGES))
+    sound = [run for run in runs if not is_collapsed(run)]
+    clusterings, by_method = {}, collections.defaultdict(list)
+    for run in sound:
+        labels = results.labels(run)
+        clusterings[run.id] = consensus.Clustering(
+            run.method, labels[sample(len(labels))].astype("i4")
+        )
+        by_method[run.method] += [] if run.deterministic else [run]
+    _put("consensus", sound, consensus.consensus(list(clusterings.values())))
+    for seeds in by_method.values():
+        _put("agreement", seeds, consensus.agreement([clusterings[run.id] for run in seeds]))
+    for run in sound:
+        if "separation" in run.scores:
+            run.scores["merit"] = run.scores["separation"] * max(0, run.scores.get("consensus", 1))
+    measured = {name for run in runs for name in run.scores}
+    measured |= {"merit"} if "separation" in measured else set()
+    for run in filter(is_collapsed, runs):
+        run.scores |= {name: 0.0 for name in ("merit", "consensus") if name in measured}
+        run.scores |= {} if run.deterministic else {"agreement": 0.0}
+        if "silhouette" in measured:  # format 1 has none for a single cluster
+            run.scores.setdefault("silhouette", 0.0)
+
+
+def _put(name: str, runs: list[Run], values: list[float | None]) -> None:
+    for run, value in zip(runs, values):
+        run.scores |= {} if value is None else {name: value}
