@@ -17,7 +17,7 @@ from helpers import blob_images
 from PIL import Image
 
 from clusterbench import InputError, load_dataset
-from clusterbench_plugins.datasets import caltech, cifar, idx
+from clusterbench_plugins.datasets import caltech, cifar, download, idx
 
 IMAGES, LABELS = blob_images(6, (32, 32, 3))
 PLANES = IMAGES.transpose(0, 3, 1, 2).reshape(6, -1)
@@ -43,8 +43,8 @@ def tar(files):
     return stream.getvalue()
 
 
-def idx_files(zipped):
-    images = struct.pack(">4i", 2051, 6, 32, 32) + IMAGES[..., 0].tobytes()
+def idx_files(zipped, images=IMAGES):
+    images = struct.pack(">4i", 2051, 6, 32, 32) + images[..., 0].tobytes()
     labels = struct.pack(">2i", 2049, 6) + LABELS.astype("u1").tobytes()
     files = dict(zip(idx.FILES, [images, labels] * 2))
     return (
@@ -100,6 +100,38 @@ def test_a_download_passes_over_missing_and_corrupt_mirrors(tmp_path, server, mo
     assert not list((tmp_path / "MNIST/raw").iterdir())
     idx.MNIST.mirrors.append(f"{url}good/")
     assert len(load_dataset("mnist", tmp_path).images) == 12
+
+
+def test_one_mirror_serves_sets_that_share_their_file_names(tmp_path, server, monkeypatch):
+    monkeypatch.setenv("CLUSTERBENCH_MIRROR", server[1].rstrip("/"))
+    sets = {"mnist": idx.MNIST, "fashion-mnist": idx.FashionMNIST, "kmnist": idx.KMNIST}
+    for number, kind in enumerate(sets.values()):
+        files = idx_files(zipped=True, images=IMAGES + number)
+        write(server[0] / kind.folder / "raw", files)
+        monkeypatch.setattr(kind, "checksums", list(map(sha256, files.values())))
+    for number, name in enumerate(sets):
+        assert np.array_equal(load_dataset(name, tmp_path).images[:6], IMAGES[..., :1] + number)
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["127.0.0.1:9/data", "/srv/data", "http://", "htp://127.0.0.1:9", "http://127.0.0.1:x"],
+)
+def test_a_malformed_mirror_is_named_when_it_is_needed(tmp_path, monkeypatch, address):
+    monkeypatch.setenv("CLUSTERBENCH_MIRROR", address)
+    with pytest.raises(InputError, match=r"CLUSTERBENCH_MIRROR is .* no address"):
+        load_dataset("mnist", tmp_path)
+    write(tmp_path / "MNIST/raw", idx_files(zipped=True))
+    assert len(load_dataset("mnist", tmp_path).images) == 12
+
+
+def test_unpacking_needs_no_tar_filter_and_stays_in_its_folder(tmp_path, monkeypatch):
+    monkeypatch.delattr(tarfile.TarFile, "extractall")
+    download.unpack(io.BytesIO(tar({"./a/b": b"1"})), tmp_path / "data")
+    for name in ("../../outside", str(tmp_path / "outside")):
+        with pytest.raises(tarfile.TarError, match="outside the data folder"):
+            download.unpack(io.BytesIO(tar({"c": b"2", name: b"3"})), tmp_path / "data")
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / "data/a/b"]
 
 
 def test_with_no_network_the_error_says_what_to_put_where(tmp_path):

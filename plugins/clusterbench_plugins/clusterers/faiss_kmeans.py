@@ -6,6 +6,7 @@ from pydantic import PositiveInt
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from .base import Partitioner
 
 
@@ -38,6 +39,7 @@ class FaissKMeans(Partitioner):
             )
         return bool(faiss.get_num_gpus()) if wanted is None else wanted
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         on_gpu = self._uses_gpu()
         import faiss
@@ -48,12 +50,13 @@ class FaissKMeans(Partitioner):
             self.n_clusters,
             niter=self.max_iter,
             nredo=self.n_init,
-            gpu=int(on_gpu),  # a count: True would take every GPU
             seed=int(np.random.default_rng(self.random_state).integers(2**30)),
             init_method=faiss.ClusteringInitMethod_KMEANS_PLUS_PLUS,
             min_points_per_centroid=1,
             max_points_per_centroid=len(points),  # the default trains on a small sample
         )
+        if on_gpu:  # the constructor would read gpu=1 as True, and that as every GPU
+            model.index = faiss.index_cpu_to_all_gpus(model.index, ngpu=1)
         model.train(points)
         distances, labels = model.assign(points)
         self.cluster_centers_, self.inertia_ = model.centroids, float(distances.sum(dtype=float))

@@ -43,7 +43,7 @@ class Caltech101:
         return clusterbench.Dataset(files, labels, sources=[folder])
 
     def _download(self, root: Path) -> None:
-        fetch(root, {_ARCHIVE: self.checksum}, self.mirrors)
+        fetch(root.parent, {_ARCHIVE: self.checksum}, self.mirrors, root.name)
         with (
             reading(root / _ARCHIVE),
             zipfile.ZipFile(root / _ARCHIVE) as outer,

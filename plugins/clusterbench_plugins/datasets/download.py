@@ -10,7 +10,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
+from urllib.parse import urlsplit
 
 import clusterbench
 
@@ -34,14 +35,33 @@ class _Megabytes:
         """Nothing to put away."""
 
 
-def fetch(folder: Path, checksums: dict[str, str], mirrors: Sequence[str]) -> None:
-    """Download those of the files that `folder` lacks."""
+def _own_mirror(address: str, subfolder: str) -> list[str]:
+    """It is laid out like a data folder, or has one data set's files at its top."""
+    try:
+        parts = urlsplit(address)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise clusterbench.InputError(
+            f"CLUSTERBENCH_MIRROR is {address!r}, which is no address: "
+            "write it like https://example.org/data/"
+        )
+    top = address.rstrip("/") + "/"
+    return [f"{top}{subfolder}/", top] if subfolder else [top]
+
+
+def fetch(
+    data_dir: Path, checksums: dict[str, str], mirrors: Sequence[str], subfolder: str = ""
+) -> None:
+    """Download those of the files that the data folder's `subfolder` lacks."""
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    if own := os.environ.get("CLUSTERBENCH_MIRROR"):
-        mirrors = [own.rstrip("/") + "/"]
+    folder = data_dir / subfolder
     missing = [name for name in checksums if not (folder / name).exists()]
+    if missing and (own := os.environ.get("CLUSTERBENCH_MIRROR", "").strip()):
+        mirrors = _own_mirror(own, subfolder)
     for position, name in enumerate(missing):
         causes = []
         for mirror in mirrors:
@@ -51,11 +71,12 @@ def fetch(folder: Path, checksums: dict[str, str], mirrors: Sequence[str]) -> No
                     mirror + name, f"sha256:{checksums[name]}", name, folder, None, downloader
                 )
                 break
-            except ValueError:
-                causes.append(f"{mirror}{name}: wrong checksum")
-            except OSError as error:
+            except OSError as error:  # first, since a bad address is a ValueError too
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 causes.append(f"{mirror}{name}: {status or error.strerror or type(error).__name__}")
+            except ValueError as error:
+                cause = "wrong checksum" if "SHA256" in str(error) else error
+                causes.append(f"{mirror}{name}: {cause}")
         else:
             raise clusterbench.InputError(
                 f"the download failed. Put {', '.join(missing[position:])} in {folder}, or name "
@@ -68,8 +89,20 @@ def unpack(archive: IO[bytes], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unpacking-") as scratch:
         with tarfile.open(fileobj=archive, mode="r|*") as tar:
-            tar.extractall(scratch, filter="data")
+            for member in tar:
+                if member.isfile():
+                    _extract(tar, member, Path(scratch).resolve())
         _merge(Path(scratch), folder)
+
+
+def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    """The content alone. tarfile's own filter for unsafe members needs Python 3.11.4."""
+    target = (folder / member.name).resolve()
+    if not target.is_relative_to(folder):
+        raise tarfile.TarError(f"{member.name} would lie outside the data folder")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("wb") as file:
+        shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file)
 
 
 def _merge(source: Path, target: Path) -> None:

@@ -35,9 +35,11 @@ class MNIST:
     ]
 
     def load(self, data_dir: Path) -> clusterbench.Dataset:
-        folder = data_dir / self.folder / "raw"
+        subfolder = f"{self.folder}/raw"
+        folder = data_dir / subfolder
         paths = [folder / (name if (folder / name).is_file() else f"{name}.gz") for name in FILES]
-        fetch(folder, {path.name: sha for path, sha in zip(paths, self.checksums)}, self.mirrors)
+        checksums = {path.name: checksum for path, checksum in zip(paths, self.checksums)}
+        fetch(data_dir, checksums, self.mirrors, subfolder)
         arrays = [_read(path, dimensions) for path, dimensions in zip(paths, (3, 1, 3, 1))]
         return join([(arrays[0], arrays[1]), (arrays[2], arrays[3])], paths, self.class_names)
 
