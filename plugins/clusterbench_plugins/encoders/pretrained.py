@@ -1,8 +1,8 @@
-import hashlib
+import contextlib
 import importlib.util
-import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,105 +13,129 @@ from torch.nn import functional as F
 
 import clusterbench
 
-from ..neural.device import Device, Precision, as_float, pick_device, pick_dtype, to_tensor
+from ..neural.device import Device, Precision, pick_device, pick_dtype
+from ..vision.checkpoint import Checkpoint
+from ..vision.dinov2 import Dinov2, is_plain_dinov2
+from ..vision.library import LibraryNetwork
+from ..vision.preprocessing import Preprocessing, own_preprocessing
 
-_FILES = ["*config.json", "model*.safetensors*"]
-_IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-_BATCH = {"cpu": 4}  # a few images stay in the processor's cache; a GPU wants many
+# Pixels in a batch: a few images stay in the processor's cache, and a GPU wants many.
+_CPU_BATCH, _GPU_BATCH = 4 * 224**2, 128 * 224**2
 
 
 @dataclass
 class Pretrained(clusterbench.Encoder):
-    """Unit-length features of a DINOv2, ViT or ResNet model, by Hugging Face name or folder.
+    """A vision model's own image embedding, at unit length, by Hugging Face name or folder.
 
+    It knows DINOv2 and v3, ViT, MAE, CLIP, SigLIP, Swin, ConvNeXt and ResNet, and timm's models
+    where timm is installed. Any other architecture is refused, as are weights that do not fit.
     Only safetensors weights are read, and none of the model's own code is run.
+
+    By default the images are prepared as the model's own processor would. `size` is another side
+    for the network. `crop=false` stretches the whole image, and `crop=true` takes its centre.
+    `photo_size` saves time: it is the side for images at least that large. Smaller ones are still
+    enlarged to `size`, since they lose far more without it.
     """
 
     model: str = "facebook/dinov2-small"
     revision: str = "main"
-    size: PositiveInt = 224
+    size: PositiveInt | None = None
+    photo_size: PositiveInt | None = None
+    crop: bool | None = None
     precision: Precision = "auto"
     device: Device = "auto"
 
     deterministic = True
+    per_image = True
     upscale = False  # small images are enlarged a batch at a time, rather than in the cache
 
     @property
     def image_size(self) -> int:
-        return self.size
+        return self._preprocessing(self.photo_size).resized
+
+    @property
+    def framing(self) -> str:
+        return "crop" if self._preprocessing().keeps_shape else "stretch"
 
     @property
     def outside_data(self) -> str:
-        folder = self._folder()
-        if not Path(self.model).expanduser().is_dir():
-            return f"{self.model} at revision {folder.name}"
-        content = hashlib.sha256()
-        for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
-            with path.open("rb") as file:
-                content.update(hashlib.file_digest(file, "sha256").digest())
-        return f"{self.model} with sha256 {content.hexdigest()[:16]}"
+        return self._checkpoint().identity()
+
+    def pinned(self) -> dict[str, Any]:
+        return {"revision": commit} if (commit := self._checkpoint().commit) else {}
 
     def check(self) -> None:
         if not importlib.util.find_spec("transformers"):
             raise clusterbench.InputError('it needs an extra: pip install ".[pretrained]"')
-        pick_device(self.device)
-        if not any(self._folder().glob("model*.safetensors")):
-            raise clusterbench.InputError(f"{self.model} has no safetensors weights")
-
-    def _folder(self) -> Path:
-        import huggingface_hub.utils
-
-        if (folder := Path(self.model).expanduser()).is_dir():
-            return folder
-        huggingface_hub.utils.disable_progress_bars()  # they appear even when nothing is missing
-        try:
-            return Path(
-                huggingface_hub.snapshot_download(
-                    self.model, revision=self.revision, allow_patterns=_FILES
-                )
-            )
-        except Exception as error:
-            cause = str(error).partition("\n")[0]
-            message = f"'{self.model}' is no folder, and Hugging Face did not supply it: {cause}"
-            raise clusterbench.InputError(message) from error
+        pick_dtype(self.precision, pick_device(self.device))
+        with self._refusing("cannot be read"):
+            sides = {self._preprocessing(side).side for side in (None, self.photo_size)}
+        network = self._load(torch.device("cpu"), torch.float32)
+        for side in sides:
+            with self._refusing(f"does not run on colour images of {side} px"):
+                network(torch.zeros(1, 3, side, side))
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        folder = self._folder()
-        self.device_ = pick_device(self.device)
-        self.dtype_ = pick_dtype(self.precision, self.device_)
-        network = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False
-        )
-        self.network_: Any = network.eval().to(
-            self.device_, self.dtype_, memory_format=torch.channels_last
-        )
-        settings = folder / "preprocessor_config.json"
-        scaling = _IMAGENET | (json.loads(settings.read_bytes()) if settings.is_file() else {})
-        self.mean_, self.deviation_ = (
-            torch.tensor(scaling[name], device=self.device_).view(-1, 1, 1) for name in _IMAGENET
-        )
-        clusterbench.note(device=self.device_.type, precision=str(self.dtype_))
+        self.identity_ = self.outside_data
+        vars(self).pop("_network", None)
+        device, dtype, _ = self._network
+        clusterbench.note(device=device.type, precision=str(dtype))
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        features, size = [], _BATCH.get(self.device_.type, 128)
+        device, dtype, network = self._network
+        is_photo = min(images.shape[1:3]) >= self.image_size
+        prepare = self._preprocessing(self.photo_size if is_photo else None)
+        size = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // prepare.side**2)
+        features, done = [], 0
         with torch.inference_mode():
-            for number, batch in enumerate(clusterbench.batches(images, size), 1):
-                pixels = as_float(to_tensor(clusterbench.resize(batch, self.size), self.device_))
-                features.append(self._features(pixels).cpu().numpy())
-                clusterbench.report_progress(
-                    min(number * size, len(images)), len(images), stage="image"
-                )
+            for batch in clusterbench.batches(images, min(size, 256)):
+                embeddings = network(prepare(batch, device).to(dtype))
+                features.append(F.normalize(embeddings.float()).cpu().numpy())
+                done += len(batch)
+                clusterbench.report_progress(done, len(images), stage="image")
         return np.concatenate(features)
 
-    def _features(self, pixels: Tensor) -> Tensor:
-        is_vit = self.network_.config.model_type == "vit"
-        options = {"interpolate_pos_encoding": True} if is_vit else {}
-        output = self.network_(((pixels - self.mean_) / self.deviation_).to(self.dtype_), **options)
-        states = output.last_hidden_state.float()
-        # A transformer's class token, or the mean of a convolutional network's last map.
-        return F.normalize(states[:, 0] if states.ndim == 3 else states.mean((2, 3)), dim=1)
+    def __getstate__(self) -> dict[str, Any]:
+        """A saved encoder names its weights rather than holding them."""
+        return {
+            key: value for key, value in vars(self).items() if key not in ("_found", "_network")
+        }
+
+    @cached_property
+    def _network(self) -> tuple[torch.device, torch.dtype, Callable[[Tensor], Tensor]]:
+        if self.outside_data != self.identity_:
+            raise clusterbench.InputError(f"the fitted weights, {self.identity_}, have changed")
+        device = pick_device(self.device)
+        dtype = pick_dtype(self.precision, device)
+        return device, dtype, self._load(device, dtype)
+
+    def _checkpoint(self) -> Checkpoint:
+        """A branch is resolved once, so that it cannot move between the key and the work."""
+        asked = self.model, self.revision
+        commits, found = (vars(self).setdefault(name, {}) for name in ("_commits", "_found"))
+        if asked not in found:
+            found[asked] = Checkpoint.find(self.model, commits.get(asked, self.revision))
+            commits[asked] = found[asked].commit
+        return found[asked]
+
+    def _preprocessing(self, side: int | None = None) -> Preprocessing:
+        return own_preprocessing(self._checkpoint()).at(side or self.size, self.crop)
+
+    def _load(self, device: torch.device, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+        checkpoint = self._checkpoint()
+        with self._refusing("did not load"):
+            if is_plain_dinov2(checkpoint):
+                return Dinov2(checkpoint, device, dtype)
+            network = LibraryNetwork(checkpoint, dtype).eval().requires_grad_(False)
+            return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @contextlib.contextmanager
+    def _refusing(self, fault: str) -> Iterator[None]:
+        try:
+            yield
+        except clusterbench.InputError:
+            raise
+        except Exception as error:  # the libraries raise many kinds for a checkpoint's faults
+            cause = str(error).strip().partition("\n")[0]
+            raise clusterbench.InputError(f"{self.model} {fault}: {cause}") from error
