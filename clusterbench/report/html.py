@@ -19,6 +19,7 @@ from .scores_table import MARKS, legend, scores_table
 from .summary import seeds_advice, summary
 
 _LAID_OUT_HERE = ("Summary", "Too close to call", "To run it again")
+_STANDINGS = ("best", "better", "close", "undecided", "untestable", "worse")
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Standings:
     @functools.cached_property
     def rivals(self) -> dict[str, list[str]]:
         """The methods that have each verdict, with the most telling verdict first."""
-        return {
-            verdict: methods
-            for verdict in ("better", "close", "undecided", "untestable", "worse")
-            if (methods := [m for m, row in self.rows.items() if row[self.lead].standing == verdict])
-        }
+        found: dict[str, list[str]] = {standing: [] for standing in _STANDINGS}
+        for method, row in self.rows.items():
+            if method != self.column.lead.reference:
+                found.get(row[self.lead].standing, []).append(method)
+        return {standing: methods for standing, methods in found.items() if methods}
 
     @property
     def summary(self) -> str:

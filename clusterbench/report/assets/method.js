@@ -89,7 +89,7 @@ function tile(dataset, index, isStray) {
 
 function clusterFigure(dataset, gallery, cluster, onlyStrays) {
   const commonest = cluster.classes[0], isNoise = cluster.number === NOISE;
-  const isStray = index => Boolean(commonest) && dataset.previews[index] >= 0 && (isNoise || dataset.previews[index] !== commonest[0]);
+  const isStray = index => Boolean(commonest) && !isNoise && dataset.previews[index] >= 0 && dataset.previews[index] !== commonest[0];
   const members = d3.range(gallery.previews.length).filter(index => gallery.previews[index] === cluster.number);
   // Sorted by class and then spread out, so that the few shown have the cluster's own mixture.
   const pool = d3.sort(onlyStrays ? members.filter(isStray) : members, isStray, index => dataset.previews?.[index]);
@@ -97,8 +97,9 @@ function clusterFigure(dataset, gallery, cluster, onlyStrays) {
   const shown = d3.range(count).map(place => pool[Math.floor((place + 0.5) * pool.length / count)]);
   const mixture = cluster.classes.map(([label, some]) => `${percent(some, cluster.labelled)} ${quoted(dataset, label)}`).join(", ");
   const strays = commonest && !isNoise ? `; ${counted(cluster.labelled - commonest[1], "stray")}` : "";
+  const unlabelled = gallery.confusion && cluster.labelled < cluster.size ? `, ${(cluster.size - cluster.labelled).toLocaleString("en")} of them unlabelled` : "";
   return element("figure", { class: "cluster", title: `Stored as cluster ${cluster.number}` },
-    caption(clusterName(cluster), `${counted(cluster.size, dataset.noun)}${mixture && `: ${mixture}`}${strays}.`),
+    caption(clusterName(cluster), `${counted(cluster.size, dataset.noun)}${unlabelled}${mixture && `: ${mixture}`}${strays}.`),
     REPORT.sprites[dataset.key] && element("div", { class: "tiles" },
       shown.map(index => tile(dataset, index, isStray(index))), !count && element("small", {}, "None in the sample.")));
 }

@@ -40,7 +40,7 @@ function follow(hash) {
 
 function startContents() {
   const contents = one("nav details"), links = all("nav a"), narrow = matchMedia("screen and (max-width: 900px)");
-  const fold = () => contents.open = !narrow.matches;
+  const fold = () => { contents.open = !narrow.matches; };
   const markPlace = () => {
     const current = links.findLast(link => one(link.hash).getBoundingClientRect().top < innerHeight / 3);
     for (const link of links) link.ariaCurrent = link === current ? "location" : null;

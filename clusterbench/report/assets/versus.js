@@ -23,7 +23,7 @@ function answer(dataset, first, second) {
     worse: `${a} is worse than ${b} on ${tests.metric}.`,
     close: `${a} and ${b} are shown to be close on ${tests.metric}.`,
     undecided: `These runs cannot tell whether ${a} or ${b} is better on ${tests.metric}. That is not a tie.`,
-    untestable: `${a} and ${b} cannot be tested on ${tests.metric}: there is one seed, or no variance. Try --test bootstrap.`,
+    untestable: `${a} and ${b} cannot be tested on ${tests.metric}: there is one seed, or no variance.`,
   }[test?.verdict] ?? `${tests.metric} depends on the other runs, so no test applies to it.`;
 }
 
@@ -33,7 +33,7 @@ function differences(dataset, first, second) {
     const test = testOf(tests, first, second), signed = d3.format(`+.${tests.decimals}f`);
     const isTested = test && test.low !== null && test.p !== null;
     const cells = [
-      tests.shown[first], tests.shown[second], test && signed(test.difference),
+      tests.shown[first], tests.shown[second], test && signed(test.difference || 0),
       test && element("span", { class: `pill ${test.verdict}` }, REPORT.verdicts[test.verdict]),
       isTested && `${signed(test.low)}\u00a0to\u00a0${signed(test.high)}`, isTested && d3.format(".2~g")(test.p),
     ];
