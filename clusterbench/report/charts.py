@@ -146,7 +146,7 @@ def _ranks(ranked: list[tuple[float, str]], critical: float, any_differ: bool) -
 def _sweep(sweep: Sweep) -> SweepChart:
     unit, sign = _unit(sweep.metric), sweep.metric.sign
     names = sorted(sweep.series, key=lambda n: -max(sign * p.mean for p in sweep.series[n]))
-    shown = {name: sweep.series[name] for name in names[:_MOST_SERIES]}
+    shown = {name: points for name, points in sweep.series.items() if name in names[:_MOST_SERIES]}
     values = {point.label: point.value for points in shown.values() for point in points}
     is_numeric = sweep.is_numeric
     x = {

@@ -16,15 +16,15 @@ function fitted(figure, draw) {
   return figure;
 }
 
-function redraw(figure, widest = Infinity) {
-  const state = drawn.get(figure), width = Math.min(figure.clientWidth, widest);
+function redraw(figure, width = figure.clientWidth) {
+  const state = drawn.get(figure);
   if (!figure.isConnected) resizes.unobserve(figure);
   if (!width || width === state.width) return;
   state.width = width;
   figure.replaceChildren(...state.draw(width).filter(Boolean));
 }
 
-const redrawAll = (within, widest) => all(".chart", within).forEach(figure => redraw(figure, widest));
+const redrawAll = within => all(".chart", within).forEach(figure => redraw(figure));
 const chart = draw => fitted(element("figure", { class: "chart" }), draw);
 const caption = (title, text = "") => element("figcaption", {}, element("b", {}, title), " ", text);
 const shortened = (text, most) => text.length <= most ? text : `${text.slice(0, most / 2)}…${text.slice(-most / 2)}`;

@@ -67,7 +67,7 @@ one("#copy").onclick = async () => {
 };
 addEventListener("hashchange", () => follow(location.hash));
 addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && follow(location.hash));
-addEventListener("beforeprint", () => redrawAll(document, PAPER_WIDTH));
+addEventListener("beforeprint", () => all("[data-chart]:not([data-chart^=sweep])").forEach(figure => redraw(figure, PAPER_WIDTH)));
 addEventListener("afterprint", () => redrawAll(document));
 
 startContents();
