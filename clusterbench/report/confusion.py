@@ -8,8 +8,8 @@ import numpy as np
 from ..scores import metrics
 
 MOST_CLUSTERS = 100
-MOST_ROWS = 20
-_MOST_COLUMNS = 24
+MOST_ROWS = 26
+_MOST_COLUMNS = 30
 _MOST_MIXUPS = 5
 _CLASSES_NAMED = 3
 

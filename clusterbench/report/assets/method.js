@@ -8,7 +8,7 @@ const part = (title, ...content) => element("div", { class: "part" }, element("h
 const remark = (...content) => element("p", { class: "muted" }, content);
 const quoted = (dataset, label) => `“${dataset.class_names[label]}”`;
 const clusterName = cluster => cluster.number === NOISE ? "Noise" : `Cluster ${cluster.name}`;
-const scrolling = (label, table) => element("div", { class: "scroll", role: "region", "aria-label": label, tabindex: 0 }, table);
+const scrolling = (label, table) => element("div", { class: "scroll", role: "group", "aria-label": label, tabindex: 0 }, table);
 
 /** The method's row of the data set's table, which is the one source of the figures shown. */
 function scoresPart(dataset, method) {
@@ -51,7 +51,7 @@ function matrixPart(dataset, { gallery }) {
   if (hasRest) titles.push("Other clusters");
   const cell = (count, label, isMatched) => {
     const colour = d3.interpolateBlues(count && 0.08 + 0.85 * count / sizes[label]);
-    return element("td", { class: isMatched && "matched", style: `background:${colour};color:${d3.lab(colour).l < 52 ? "#fff" : "#000"}` }, count || "");
+    return element("td", { class: isMatched && "matched", style: `background:${colour};color:${d3.lab(colour).l < 49.4 ? "#fff" : "#000"}` }, count || "");
   };
   const nClasses = sizes.filter(Boolean).length;
   return part("Classes by clusters",

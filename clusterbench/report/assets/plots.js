@@ -49,6 +49,7 @@ function plot(ariaLabel, { x, y, ...options }) {
     x: { ...axis, ...x }, y: { ...axis, ...y }, ...options,
   });
   svg.setAttribute("role", "img");
+  for (const layer of all("g[aria-label]", svg)) layer.removeAttribute("aria-label");
   return svg;
 }
 

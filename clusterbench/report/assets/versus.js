@@ -67,7 +67,7 @@ function pairGrid(dataset) {
     element("summary", {}, `Every pair${dataset.methods.length > MOST_IN_GRID ? ` among the best ${MOST_IN_GRID}` : ""}, on ${tests.metric}`),
     remark("The row is ↑ better, ↓ worse or † shown to be close. ? is undecided, which is not a tie."),
     scrolling("Every pair", element("table", { class: "pairs" },
-      element("thead", {}, element("tr", {}, element("th"), places.map(place => element("th", { scope: "col" }, place + 1)))),
+      element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Method"), places.map(place => element("th", { scope: "col" }, place + 1)))),
       element("tbody", {}, places.map(row => element("tr", {},
         element("th", { scope: "row" }, `${row + 1}. ${shortened(dataset.methods[row].name, 40)}`), places.map(column => cell(row, column))))))));
 }
@@ -80,7 +80,6 @@ function versusPanel(dataset, first, second) {
       sides.map((side, place) => element("div", {}, side && [element("p", { class: "whose" }, methods[place].name), side])));
   });
   return element("div", {},
-    element("p", { class: "answer", role: "status" }, `${dataset.title}: ${answer(dataset, first, second)}`),
     differences(dataset, first, second),
     element("small", {}, "The p-value and the verdict are corrected for the number of comparisons; the interval is not."),
     pairGrid(dataset),
@@ -98,6 +97,7 @@ function showVersus(number, first, second) {
   offer(one("#versus-data"), REPORT.datasets.map(each => each.title), number);
   offer(one("#versus-first"), names, first);
   offer(one("#versus-second"), names, second);
+  one(".answer").textContent = `${dataset.title}: ${answer(dataset, first, second)}`;
   one("#versus-result").replaceChildren(versusPanel(dataset, first, second));
   redrawAll(one("#versus-result"));
 }
