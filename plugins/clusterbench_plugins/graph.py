@@ -2,6 +2,7 @@
 
 import contextlib
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .linear import unit_rows
 SEARCH_SIZE = 8000
 _CELLS_SEARCHED = 16
 _LARGEST_DENSE_PROBLEM = 400
+_ROUGH = 1e-4
 _THREAD_POOLS = ThreadpoolController()
 
 
@@ -101,11 +103,41 @@ def top_eigenvectors(affinity: Any, count: int, seed: int | None) -> np.ndarray:
     if size <= max(_LARGEST_DENSE_PROBLEM, 3 * count):
         found = np.linalg.eigh(multiply(np.eye(size)))[1][:, -wanted:]
     else:
-        operator = linalg.LinearOperator((size, size), multiply, dtype=float)
         start, width = np.random.default_rng(seed).normal(size=size), min(size, 2 * wanted + 20)
+
+        def solve(product: Callable[[np.ndarray], np.ndarray], tol: float) -> Any:
+            operator = linalg.LinearOperator((size, size), product, dtype=float)
+            return linalg.eigsh(operator, wanted, which="LA", v0=start, ncv=width, tol=tol)
+
         with one_blas_thread() if sparse.issparse(affinity) else contextlib.nullcontext():
-            found = linalg.eigsh(operator, wanted, which="LA", v0=start, ncv=width, tol=1e-4)[1]
+            values, found = solve(multiply, _ROUGH)
+            # Eigenvalues can crowd so near 1 that a rough answer mixes their vectors.
+            if 1 - values.min() < 30 * _ROUGH and sparse.issparse(affinity):
+                inverse = _inverse_laplacian(affinity, root, known) if _is_thin(affinity) else None
+                found = solve(inverse or multiply, _ROUGH / 1000)[1]
     return np.hstack([known, found[:, ::-1]])
+
+
+def _is_thin(affinity: Any) -> bool:
+    """The graph of curves or surfaces: slow for Lanczos, but cheap to factorise."""
+    place = np.argsort(csgraph.reverse_cuthill_mckee(affinity.tocsr(), symmetric_mode=True))
+    rows, columns = affinity.nonzero()
+    return np.abs(place[rows] - place[columns]).mean() < 3 * np.sqrt(len(place))
+
+
+def _inverse_laplacian(affinity: Any, root: np.ndarray, known: np.ndarray) -> Any:
+    """A product with the same eigenvectors, whose top eigenvalues lie far apart."""
+    root = root.astype(float)
+    laplacian = (
+        sparse.diags_array(affinity.astype(float).sum(axis=1) + 1e-8 * root**2) - affinity
+    ).tocsc()
+    factors = linalg.splu(laplacian, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+
+    def multiply(vector: np.ndarray) -> np.ndarray:
+        solved = root * factors.solve(root * (vector - known @ (known.T @ vector)))
+        return solved - known @ (known.T @ solved)
+
+    return multiply
 
 
 def _component_vectors(affinity: Any, root: np.ndarray, most: int) -> np.ndarray:
