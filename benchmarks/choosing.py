@@ -10,6 +10,7 @@ import collections
 import os
 import pickle
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +154,7 @@ def show(title, found):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # the sweeps hold poor settings on purpose
     cache = Path(sys.argv[1])
     cache.mkdir(parents=True, exist_ok=True)
     print(f"| Data | Sweeps | {' | '.join(CRITERIA)} | at random | merit's worst |")

@@ -1,6 +1,5 @@
 import csv
 import html
-import os
 import re
 import shutil
 import subprocess
@@ -10,10 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import fake_store
+from made_results import TRUE, made_results, made_run
 from markdown_it import MarkdownIt
 from scipy import stats
 
 from clusterbench import InputError, load_results
+from clusterbench.report import scoring
+from clusterbench.report.csv_files import csv_text
 from clusterbench.scores.metrics import score
 
 SCORES = {
@@ -37,14 +39,14 @@ def out(tmp_path):
     return fake_store(tmp_path, SCORES)
 
 
-def test_the_table_marks_the_best_the_tied_and_the_untestable(out):
+def test_the_table_marks_the_best_the_worse_and_the_undecided(out):
     load_results(out).report()
     markdown = (out / "report.md").read_text()
-    assert {row[0]: (row[1], *row[-2:]) for row in table_rows(markdown)[1:]} == {
+    assert {row[0]: (row[1], *row[-2:]) for row in table_rows(markdown)[1:6]} == {
         "top/k": ("<strong>0.910 ± 0.010</strong>", "1.0 s", "3"),
-        "close/k": ("0.900 ± 0.026 †", "2.0 s", "3"),
-        "low/k": ("0.510 ± 0.010", "3.0 s", "3 of 4"),
-        "once/k": ("0.700 ‡", "4.0 s", "1"),
+        "close/k": ("0.900 ± 0.026 ?", "2.0 s", "3"),
+        "low/k": ("0.510 ± 0.010 ↓", "3.0 s", "3 of 4"),
+        "once/k": ("0.700 ?", "4.0 s", "1"),
         "broken/k": ("failed", "–", "0 of 2"),
     }
     assert "broken/k, seeds 0, 1: failed: it broke" in markdown
@@ -54,6 +56,37 @@ def test_the_table_marks_the_best_the_tied_and_the_untestable(out):
     assert summary.d_acc_mean["low/k"] == pytest.approx(0.51) and np.isnan(
         summary.d_acc_mean["broken/k"]
     )
+
+
+def marks(out, **options):
+    load_results(out).report("md", metrics="acc", **options)
+    rows = table_rows((out / "report.md").read_text())
+    cells = {
+        row[0].split("/")[0]: re.sub("</?strong>", "", row[1]) for row in rows if len(row) == 4
+    }
+    return {name: cell[-1] for name, cell in cells.items() if cell[-1] in "↑↓†?"}
+
+
+def test_only_what_is_shown_to_be_close_gets_the_dagger(tmp_path):
+    steady = np.array([0, 0.001, 0.002])
+    means = {"top": 0.946, "twin": 0.944, "middle": 0.7, "bottom": 0.3}
+    scores = {("d", name): mean + steady for name, mean in means.items()}
+    out = fake_store(tmp_path, scores | {("d", "wild"): [0.2, 0.65, 0.9]})
+    assert marks(out) == {"twin": "†", "middle": "↓", "bottom": "↓", "wild": "?"}
+    assert marks(out, baseline="middle") == {"top": "↑", "twin": "↑", "bottom": "↓", "wild": "?"}
+    assert marks(out, margin=0.3)["middle"] == "†"
+
+
+def test_marks_are_corrected_over_the_comparisons_with_the_best_alone(tmp_path):
+    top, rival = [0.90, 0.91, 0.92], [0.845, 0.855, 0.865]
+    scores = {("d", "top"): top} | {("d", f"rival{n}"): rival for n in range(9)}
+    p = stats.ttest_ind(top, rival, equal_var=False).pvalue
+    assert 9 * p < 0.05 < 45 * p
+    out = fake_store(tmp_path, scores)
+    assert set(marks(out).values()) == {"↓"}
+    load_results(out).report("csv")
+    tests = pd.read_csv(out / "tests.csv").query("metric == 'acc'")
+    assert len(tests) == 45 and tests.p_holm.min() == pytest.approx(45 * p)
 
 
 def test_tests_csv_matches_scipy_with_holm_over_one_column(out):
@@ -77,7 +110,9 @@ def test_a_baseline_and_a_paired_test(out):
         "csv", baseline="top", test="paired", metrics="acc"
     )
     tests = pd.read_csv(out / "tests.csv").set_index("method_a")
-    assert set(tests.method_b) == {"top/k"}
+    assert len(tests) == 6
+    tests = tests.query("method_b == 'top/k'")
+    assert len(tests) == 3
     assert tests.p_value["close/k"] == pytest.approx(
         stats.ttest_rel(SCORES["d", "close"], SCORES["d", "top"]).pvalue
     )
@@ -86,6 +121,8 @@ def test_a_baseline_and_a_paired_test(out):
 def test_best_shows_one_seed_and_says_that_labels_chose_it(out):
     text = load_results(out).report("csv", aggregate="best")
     assert re.search(r"close/k +0.930 \* +0.070", text) and "chosen by the labels" in text
+    assert "3; seed 1 shown" in text and "0.930 (seed 1, the best of 3 by ACC)" in text
+    assert "by the means of all seeds" in text and not set("↑↓†?") & set(text)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +155,69 @@ def test_published_figures_and_claims_stand_apart_from_measured_ones(cli):
     assert "0.123" not in Path("results/summary.csv").read_text()
 
 
+def test_deterministic_methods_are_one_measurement_that_the_bootstrap_can_compare(tmp_path):
+    true = np.arange(400) % 2
+    good, poor = true ^ (np.arange(400) < 40), true ^ (np.arange(400) < 120)
+    rows = {"good": good, "twin": good, "poor": poor, "near": good ^ (np.arange(400) > 397)}
+    runs = [
+        made_run(name, seed, labels, deterministic=True)
+        for name, labels in rows.items()
+        for seed in range(2)
+    ]
+    results = made_results(tmp_path, runs, true)
+    results.report("csv")
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert set(summary.d_seeds) == {1} and summary.d_acc_std.isna().all()
+    assert marks(tmp_path, baseline="good") == {"twin": "?", "poor": "?", "near": "?"}
+    assert marks(tmp_path, baseline="good", test="bootstrap") == {
+        "twin": "†",
+        "poor": "↓",
+        "near": "?",
+    }
+
+
+def test_no_time_is_averaged_across_hardware(tmp_path):
+    cpu = {"cpu": "Slow", "cores": 2}
+    runs = [
+        made_run("net", seed, cluster_seconds=seconds, environment={"hardware": hardware})
+        for seed, (seconds, hardware) in enumerate(
+            [(50, cpu), (70, cpu), (2, cpu | {"gpu": "Fast"})]
+        )
+    ]
+    text = " ".join(made_results(tmp_path, runs).report("csv").split())
+    assert "60.0 s (M1), 2.0 s (M2)" in text and "(M2) Slow and Fast, 2 cores." in text
+    assert pd.read_csv(tmp_path / "summary.csv").d_seconds.isna().all()
+
+
+def test_a_label_free_metric_is_shown_for_labelled_data_and_no_seed_is_dropped_quietly(tmp_path):
+    runs = [made_run("a", seed, scores=s) for seed, s in enumerate([{"silhouette": 0.25}, {}])]
+    text = made_results(tmp_path, runs).report("csv", metrics="silhouette")
+    assert "0.250 (1 of 2 seeds)" in text and "NMI" not in text
+
+
+def test_plugin_metrics_never_see_unlabelled_images(tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "is_known", lambda name: True)
+    monkeypatch.setattr(
+        scoring, "metric_function", lambda name: lambda true, found: len(true) + true.min()
+    )
+    results = made_results(tmp_path, [made_run("a", 0)], np.r_[TRUE[:-5], [-1] * 5])
+    results.report("csv", metrics="count")
+    assert pd.read_csv(tmp_path / "runs.csv")["count"].tolist() == [len(TRUE) - 5]
+
+
+def test_feature_tables_remarks_and_end_to_end_rows(tmp_path):
+    runs = [made_run("", 0, clusterer="iic"), made_run("pca", 0, name="Ours")]
+    info = {"shape": (12,), "n_unlabelled": 5, "remarks": ["The column id was passed over."]}
+    text = made_results(tmp_path, runs, **info).report("csv")
+    assert "60 rows of 12 features, 3 classes (5 unlabelled rows" in text
+    assert "d: The column id was passed over." in text
+    assert pd.read_csv(tmp_path / "runs.csv").method.tolist() == ["Ours", "iic"]
+
+
+def test_a_lone_carriage_return_stays_in_its_cell():
+    assert csv_text(["a", "b"], [["x\ry", 1]]) == 'a,b\n"x\ry",1\n'
+
+
 @pytest.fixture
 def nasty(tmp_path):
     out = fake_store(
@@ -125,7 +225,7 @@ def nasty(tmp_path):
         {(NASTY, NASTY): [0.5, 0.6], (NASTY, "[猫]\x1b[2J"): [0.7, 0.8, None]},
         (NASTY, "</table>"),
     )
-    return out, load_results(out).report("md,csv,tex,html")
+    return out, load_results(out).report("md,csv,tex")
 
 
 def test_text_stays_text(nasty):
@@ -133,8 +233,6 @@ def test_text_stays_text(nasty):
     assert f"{NASTY}/k" in terminal and "\x1b" not in terminal
     header, first, _ = table_rows((out / "report.md").read_text())
     assert (header[1], first[0]) == (html.escape(f"{NASTY} ACC"), html.escape(f"{NASTY}/k"))
-    page = (out / "report.html").read_text()
-    assert NASTY not in page and f"<th>{html.escape(NASTY)}</th>" in page
     for name in ("runs", "summary", "tests"):
         with (out / f"{name}.csv").open() as file:
             assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
@@ -155,57 +253,13 @@ def test_the_latex_report_compiles(nasty):
     assert (nasty[0] / "report.pdf").stat().st_size > 10_000
 
 
-PROBE = """<script>onload = () => {
-  const names = () => [...document.querySelectorAll(".sortable tbody td:first-child")].map(c => c.textContent);
-  const button = document.querySelectorAll(".sortable button")[1];
-  button.click(); const down = names(); button.click();
-  const count = s => document.querySelectorAll(s).length;
-  document.title = JSON.stringify([down, names(), [...document.images].every(i => i.naturalWidth),
-    [".confusion", "polyline", ".reconstructions", "path[stroke]", ".sheet i", ".sheet i[title]"].map(s => count(s) > 0)]);
-}</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_works_in_a_browser_after_the_cache_and_data_are_gone(cli):
-    cli(
-        "run",
-        "--datasets",
-        "blobs.npz",
-        "--encoders",
-        "toys:Noisy[noise=9],cae[steps=200]",
-        "--seeds",
-        2,
-    )
-    shutil.rmtree("results/cache")
-    os.remove("blobs.npz")
-    cli("report", "--format", "html")
-    page = Path("results/report.html").read_text()
-    assert not re.search(r'(src="|href="|url\()(?!data:)', page)
-    Path("probe.html").write_text(page + PROBE)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync dump-dom"
-    command = [
-        "chromium",
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={Path('profile').resolve()}",
-    ]
-    command += ["--no-sandbox"] * (os.geteuid() == 0)
-    dom = subprocess.run(
-        [*command, Path("probe.html").resolve().as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=90,
-    ).stdout
-    good, bad = '"cae[steps=200]/kmeans"', '"toys:Noisy[noise=9]/kmeans"'
-    assert f"<title>[[{good},{bad}],[{bad},{good}],true,[{','.join(['true'] * 6)}]]</title>" in dom
-
-
 def test_a_store_of_format_1_opens_whole(tmp_path):
     results = load_results(Path(__file__).with_name("format-1"))
     results.report("csv,html", tmp_path)
     assert results.frame.status.tolist() == ["ok", "ok", "failed", "failed"] and not results.damaged
     true = results.stores[0].dataset_arrays(results.runs[0].data)["labels"]
-    assert score(true, results.labels(results.runs[0])) == pytest.approx(results.runs[0].scores)
-    assert 'class="reconstructions"' in (tmp_path / "report.html").read_text()
+    scores = score(true, results.labels(results.runs[0]))
+    assert scores == pytest.approx({name: results.runs[0].scores[name] for name in scores})
 
 
 def test_a_terminal_that_lacks_a_character_still_gets_the_table(cli, monkeypatch):

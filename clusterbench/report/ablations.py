@@ -8,6 +8,7 @@ from ..experiment.spec import format_value
 from ..store.sweeps import Parameter, Recipe, Value, dataset_recipe, differing, method_recipe
 from .analysis import Analysis, Column
 from .blocks import Block, Heading, Paragraph, Picture
+from .choosing import chosen, families
 from .naming import short_path
 from .scoring import Metric
 
@@ -20,6 +21,7 @@ class Point:
     column: Column
     mean: float  # over all seeds, whatever --aggregate says
     interval: tuple[float, float] | None
+    is_chosen: bool  # without labels, among the settings of its method
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,21 @@ def find_sweeps(columns: list[Column]) -> list[Sweep]:
 def _sweep(dataset: str, parameter: Parameter, members: list[Member], is_of_data: bool) -> Sweep:
     members = [member for member in members if parameter.owner in member[0].owners]
     others = [other for other in differing(r for r, _, _ in members) if other != parameter]
+    winners = [] if is_of_data else list(map(chosen, families(members[0][2]).values()))
     series: dict[str, dict[Value, Point]] = collections.defaultdict(dict)
     for recipe, method, column in members:
         held = [f"{p.name}={_label(recipe, p)}" for p in others if p.owner in recipe.owners]
-        name = ", ".join([method if is_of_data else family_name(recipe), *held])
-        value, ranking = recipe.values.get(parameter), column.lead
-        mean = float(column.cells[method].values(ranking.metric.name).mean())
+        name = ", ".join([method if is_of_data else recipe.family, *held])
         point = Point(
-            value, _label(recipe, parameter), method, column, mean, ranking.interval(method)
+            value=recipe.values.get(parameter),
+            label=_label(recipe, parameter),
+            method=method,
+            column=column,
+            mean=float(column.cells[method].values(column.lead.metric.name).mean()),
+            interval=column.lead.interval(method),
+            is_chosen=method in winners,
         )
-        series[name].setdefault(value, point)
+        series[name].setdefault(point.value, point)
     lines = {
         name: sorted(points.values(), key=_place)
         for name, points in series.items()
@@ -86,11 +93,6 @@ def _sweep(dataset: str, parameter: Parameter, members: list[Member], is_of_data
     whose = parameter.name if is_of_data else f"{parameter.owner}'s {parameter.name}"
     metric = members[0][2].lead.metric
     return Sweep(f"{dataset}: {metric.title} against {whose}", parameter.name, metric, lines)
-
-
-def family_name(recipe: Recipe) -> str:
-    *encoders, clusterer = recipe.owners
-    return "/".join(filter(None, ["+".join(encoders), clusterer]))
 
 
 def _label(recipe: Recipe, parameter: Parameter) -> str:

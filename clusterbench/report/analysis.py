@@ -18,7 +18,7 @@ from .options import Options, stored_table
 from .ranking import Ranking
 from .ranks import Friedman, friedman
 from .resampling import resampled_scores
-from .scoring import Metric, choose_metrics, is_known, listed
+from .scoring import Metric, choose_metrics, is_known, known_names, metric_names
 
 _SETTING_NAMES = ("dataset", "data", "budget", "protocol", "limit", "n_clusters")
 _EXTRAS = ("time", "seeds")
@@ -69,12 +69,9 @@ class Analysis:
     def _fields(self, stored: list[str]) -> list[str]:
         """The names of each data set's metrics, with "time" and "seeds" if the table has them."""
         if self.options.columns:
-            return [
-                name.lower() if name.lower() in _EXTRAS else name
-                for name in listed(self.options.columns)
-            ]
+            return known_names(self.options.columns, "--columns name", _EXTRAS)
         if self.options.metrics:
-            return [*listed(self.options.metrics), *_EXTRAS]
+            return [*metric_names(self.options.metrics), *_EXTRAS]
         asked = [info.metrics for info in self.results.experiments if info.metrics]
         names = stored or [*(asked[-1] if asked else ()), *_EXTRAS]
         # The folder may come from someone with other plugins.

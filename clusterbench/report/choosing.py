@@ -4,7 +4,6 @@ import collections
 from collections.abc import Iterator
 
 from ..store.sweeps import method_recipe
-from .ablations import family_name
 from .analysis import Analysis, Column
 from .blocks import Block, Entry, Heading, Paragraph, Table
 from .cells import Cell
@@ -35,36 +34,50 @@ def choices(analysis: Analysis) -> Iterator[Block]:
     yield Table(header, [row + [Entry("")] * (len(header) - len(row)) for row in rows])
 
 
+def families(column: Column) -> dict[str, dict[str, Cell]]:
+    """The methods that differ only in their parameters."""
+    found: dict[str, dict[str, Cell]] = collections.defaultdict(dict)
+    for method, cell in column.cells.items():
+        if cell.runs:
+            found[method_recipe(cell.runs[0]).family][method] = cell
+    return found
+
+
+def chosen(cells: dict[str, Cell]) -> str | None:
+    merits = {method: cell.mean(_MERIT.name) for method, cell in cells.items()}
+    sound = {
+        m: merit for m, merit in merits.items() if merit is not None and not cells[m].collapsed
+    }
+    return max(sound, key=sound.__getitem__, default=None)
+
+
 def _contests(column: Column) -> dict[str, dict[str, Cell]]:
-    """The methods of each sweep, and all of the methods."""
-    cells = {method: cell for method, cell in column.cells.items() if cell.runs}
-    families: dict[str, dict[str, Cell]] = collections.defaultdict(dict)
-    for method, cell in cells.items():
-        families[family_name(method_recipe(cell.runs[0]))][method] = cell
-    contests = families | {"all methods": cells} if len(families) > 1 else families
+    contests = families(column)
+    if len(contests) > 1:
+        contests["all methods"] = {m: cell for m, cell in column.cells.items() if cell.runs}
     return {
         name: rivals
         for name, rivals in contests.items()
-        if len(rivals) > 1 and all(cell.mean(_MERIT.name) is not None for cell in rivals.values())
+        if len(rivals) > 1
+        and all(len(c.values(_MERIT.name)) == len(c.runs) for c in rivals.values())
     }
 
 
 def _choice(column: Column, cells: dict[str, Cell]) -> list[Entry]:
-    merits = {m: cell.values(_MERIT.name).mean() for m, cell in cells.items() if not cell.collapsed}
-    if not merits:
+    if (winner := chosen(cells)) is None:
         return [Entry("none: all collapsed")]
-    chosen = max(merits, key=merits.__getitem__)
-    entries = [_named(chosen, cells), Entry(_MERIT.format(merits[chosen]), value=merits[chosen])]
+    merit = float(cells[winner].values(_MERIT.name).mean())
+    entries = [_named(winner, cells), Entry(_MERIT.format(merit), value=merit)]
     metric = column.lead.metric
     means = {m: mean for m, cell in cells.items() if (mean := cell.mean(metric.name)) is not None}
-    if metric.is_label_free or chosen not in means:
+    if metric.is_label_free or winner not in means:
         return entries
-    best = max(means, key=lambda method: (metric.sign * means[method], method == chosen))
-    shortfall = abs(means[best] - means[chosen])
+    best = max(means, key=lambda method: (metric.sign * means[method], method == winner))
+    shortfall = abs(means[best] - means[winner])
     return [
         *entries,
-        Entry(metric.format(means[chosen]), value=means[chosen]),
-        Entry("the same") if best == chosen else _named(best, cells),
+        Entry(metric.format(means[winner]), value=means[winner]),
+        Entry("the same") if best == winner else _named(best, cells),
         Entry(metric.format(shortfall), value=shortfall),
     ]
 

@@ -54,19 +54,18 @@ class Metric:
         return value if math.isfinite(value) else math.nan
 
 
-def listed(wanted: str | Sequence[str] | None) -> list[str]:
-    texts = [wanted] if isinstance(wanted, str) else wanted or ()
-    names = (name.strip() for text in texts for name in text.split(","))
-    return list(dict.fromkeys(filter(None, names)))
-
-
 def metric_names(wanted: str | Sequence[str]) -> list[str]:
-    """The names, once each is known to exist."""
-    names = listed(wanted)
-    for name in names:
-        if not is_known(name):
-            raise unknown("metric", name, [*_TITLES, *Registry().offers["metric"]])
-    return names
+    return known_names(wanted, "metric")
+
+
+def known_names(wanted: str | Sequence[str], what: str, extras: Sequence[str] = ()) -> list[str]:
+    """The names, once each is known to be a metric or one of `extras`."""
+    texts = [wanted] if isinstance(wanted, str) else wanted
+    names = dict.fromkeys(name.strip() for text in texts for name in text.split(","))
+    for name in filter(None, names):
+        if name not in extras and not is_known(name):
+            raise unknown(what, name, [*_TITLES, *extras, *Registry().offers["metric"]])
+    return list(filter(None, names))
 
 
 def is_known(name: str) -> bool:
@@ -79,7 +78,7 @@ def choose_metrics(
     """The metrics for data sets with labels and for those without, computed where missing."""
     chosen = [
         _built_in(name, percent) if name in _TITLES else _compute(results, name)
-        for name in metric_names(names or DEFAULT_METRICS)
+        for name in names or DEFAULT_METRICS
     ]
     label_free = [metric for metric in chosen if metric.is_label_free]
     defaults = ["merit"] * any("merit" in run.scores for run in results.runs)  # format 1 lacks it

@@ -24,6 +24,11 @@ class Recipe:
     owners: tuple[str, ...]
     values: dict[Parameter, Value]
 
+    @property
+    def family(self) -> str:
+        """A method's name without its parameters."""
+        return "/".join(filter(None, ["+".join(self.owners[:-1]), *self.owners[-1:]]))
+
 
 def method_recipe(run: Run) -> Recipe:
     """Defaults are filled in. Parts that a part brings along, as `bae` its branches, are not."""
