@@ -17,7 +17,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from .profiles import to_srgb, transform_for
 
 MAX_PIXELS = 260_000_000
-_LARGE = 30_000_000  # pixels; larger pictures are decoded one at a time, to bound memory
+_LARGE = 64_000_000  # pixels; larger pictures are decoded one at a time, to bound memory
 _one_at_a_time = threading.Lock()
 
 pi_heif.register_heif_opener()
@@ -81,9 +81,11 @@ def read_pixels(content: bytes, size: tuple[int, int], crop: bool = False) -> np
     `crop` takes the largest centred part that has the shape of `size`, rather than stretching.
     """
     with _open(content) as image:
-        is_large = image.width * image.height > _LARGE
+        whole = image.width * image.height
         if image.format in ("JPEG", "MPO"):
             image.draft(None, (2 * max(size), 2 * max(size)))  # decodes at 1/2 to 1/8 scale
+        # A progressive JPEG is held whole, whatever its scale.
+        is_large = (whole if "progressive" in image.info else image.width * image.height) > _LARGE
         with _one_at_a_time if is_large else contextlib.nullcontext(), contextlib.closing(image):
             return _decode(content, image, size, crop)
 

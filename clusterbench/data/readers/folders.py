@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ..dataset import UNLABELLED, Dataset
-from ..imagefile import is_image
+from ..imagefile import is_image, quieten
 from ..listing import normalise, sort_key, walk
 from .heldout import hold_out, parse_split
 from .remarks import passed_over, some
@@ -24,6 +24,7 @@ class _Place(NamedTuple):
 
 
 def read_folder(folder: Path, labelled: bool, class_depth: int | None = None) -> Dataset:
+    quieten()
     prefix = len(os.path.join(folder, ""))
     loops: list[str] = []
     files: list[str] = []
