@@ -11,8 +11,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import clusterbench
 from clusterbench import make_clusterer
-from clusterbench_plugins import graph
+from clusterbench_plugins import graph, hooks
 from clusterbench_plugins.clusterers import dec, lloyd, zac
+from clusterbench_plugins.copies import keeps_copies_together
 from clusterbench_plugins.linear import unit_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:disconnected graph")
@@ -75,6 +76,64 @@ def test_unions_of_subspaces(spec):
 def test_a_sample_keeps_a_cluster_of_two_percent(name):
     points, labels = datasets.make_blobs([1500, 1440, 60], 20, random_state=1)
     assert accuracy(labels, predict(name, points.astype("f4"), 3, sample_size=1200)) == 1
+
+
+def builtin_clusterers():
+    return [name for name in hooks.clusterbench_clusterers() if name != "iic"]  # it takes images
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", builtin_clusterers())
+def test_equal_rows_share_a_cluster(name):
+    if name == "faiss":
+        pytest.importorskip("faiss")
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.r_[np.zeros(100, int), np.arange(60).repeat(2)])
+    points = rng.random((60, 300), "f4")[groups]
+    model = make_clusterer(f"{name}[steps=10]" if name.endswith("dec") else name)
+    wanted = {"n_clusters": 6, "random_state": 0}
+    model.set_params(**{key: wanted[key] for key in wanted if key in model.get_params()})
+    assert len(set(zip(groups, model.fit_predict(points)))) == 60
+
+
+@pytest.mark.parametrize(
+    ("first_try", "expected"),
+    [([0, 1, 0, 1, 1, 2], [0, 0, 0, 1, 1, 2]), ([0, 0, 1, 2, 2, 2], [0, 0, 0, 1, 1, 2])],
+    ids=["by majority", "anew, as a cluster would be lost"],
+)
+def test_parted_copies_are_joined(first_try, expected):
+    class Parting:
+        n_clusters = 3
+
+        @keeps_copies_together
+        def fit_predict(self, features):
+            return np.array(first_try)
+
+    points = np.array([[0.0, 1], [-0.0, 1], [0, 1], [1, 0], [1, 0], [2, 2]], "f4")
+    assert adjusted_rand_score(expected, Parting().fit_predict(points)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gmm_on_columns_of_very_different_scales(seed):
+    points, labels = datasets.load_wine(return_X_y=True)
+    model = make_clusterer("gmm", n_clusters=3, random_state=seed)
+    assert adjusted_rand_score(labels, model.fit_predict(points.astype("f4"))) > 0.83
+
+
+@pytest.mark.parametrize("covariance", ["full", "tied", "diag"])
+def test_gmm_is_not_misled_by_faint_noise_that_it_standardises(covariance):
+    points, labels = datasets.make_blobs(300, 2, centers=5, cluster_std=0.5, random_state=3)
+    points = np.c_[points, np.random.default_rng(0).normal(0, 1e-3, (300, 20)), np.ones(300)]
+    assert accuracy(labels, predict("gmm", points, 5, covariance_type=covariance)) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spectral_follows_long_thin_arms(seed):
+    labels, radii = np.arange(2000) % 4, np.linspace(0.01, 1, 2000)
+    arms = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])[labels] * radii[:, None]
+    points = (arms + np.random.default_rng(0).normal(0, 0.001, arms.shape)).astype("f4")
+    model = make_clusterer("spectral", n_clusters=4, random_state=seed)
+    assert accuracy(labels, model.fit_predict(points)) > 0.97
 
 
 def test_lsr_against_ridge_regression():

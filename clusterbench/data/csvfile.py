@@ -14,7 +14,7 @@ from ..errors import InputError
 HEAD = 50  # rows that are enough to tell a file's layout
 _DELIMITERS = "\t;,|"  # on a tie the earlier wins: commas may be decimal marks
 _NOT_UTF8 = "is not UTF-8 text: save the file as 'CSV UTF-8'"
-_SPACED_NUMBERS = re.compile(r"\s*\S+( +[-+]?\.?\d[-+.\deE]*)+\s*")
+_SPACED = re.compile(r'\s*\S+( +([-+]?\.?\d[-+.\deE]*|""))+\s*')  # numbers, or text in quotes
 
 
 class Row(NamedTuple):
@@ -95,12 +95,12 @@ def find_delimiter(path: Path) -> str:
         head = list(islice(file, HEAD))
     if head and "\0" in head[0]:
         raise InputError(f"it {_NOT_UTF8}")
-    lines = [re.sub(r'"[^"]*"', "_", line) for line in head if line.strip()]
+    lines = [re.sub(r'"[^"]*"', '""', line) for line in head if line.strip()]
 
     def agreement(delimiter: str) -> int:
         counts = Counter(line.count(delimiter) for line in lines if delimiter in line)
         return max(counts.values(), default=0) if 2 * counts.total() >= len(lines) else 0
 
     best = max(_DELIMITERS, key=agreement)
-    is_spaced = not agreement(best) and lines and _SPACED_NUMBERS.fullmatch(lines[-1])
+    is_spaced = not agreement(best) and lines and _SPACED.fullmatch(lines[-1])
     return " " if is_spaced else best

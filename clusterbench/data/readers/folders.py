@@ -118,23 +118,24 @@ def _require_plain_classes(trails: Collection[_Trail], top: int) -> None:
         return  # loose images get their own message
     roles = {name: parse_split(name).role for name in inside}
     named = sorted(name for name in inside if roles[name])
-    is_bare = [name for name in named if not parse_split(name).rest]
-    options = f"class_depth={top + 1} if the classes are {some(sorted(inside), 3)}"
+    bare = [name for name in named if not parse_split(name).rest]
+    below = sorted(set().union(*inside.values()))
+    options = f"set class_depth={top + 1} if the classes are {some(sorted(inside), 3)}"
+    options += f", or class_depth={top + 2} if they are {some(below, 3)}" * bool(below)
+    options += f" (as in photos[class_depth={top + 1 + bool(below)}])"
     if len({roles[name] for name in named}) > 1 and (
-        len(is_bare) > 1 or len(named) == len(inside) > 2 or any(map(inside.get, named))
+        len(bare) > 1 or len(named) == len(inside) > 2 or any(map(inside.get, named))
     ):
         raise InputError(
-            f"{some(named)} look like splits, but not in a layout that is clear, beside "
-            f"{some(sorted(inside.keys() - named)) or 'each other'}: arrange the images as "
-            f"train/CLASS and test/CLASS, or set {options}"
+            f"{some(named)} look like splits, but the layout is not train/CLASS and test/CLASS "
+            f"alone: arrange it so, or {options}"
         )
     largest = sorted(inside, key=lambda name: (-len(inside[name]), name))[:2]
-    shared = sorted(inside[largest[0]] & inside[largest[-1]]) if len(largest) > 1 else []
+    shared = inside[largest[0]] & inside[largest[1]] if len(largest) > 1 else set()
     if len(shared) > 1 and 2 * len(shared) >= len(inside[largest[1]]):
         raise InputError(
             f"{' and '.join(largest)} hold the same subfolders, so either level may name the "
-            f"classes: rename splits to train and test; or set {options}, or "
-            f"class_depth={top + 2} if they are {some(shared, 3)}, as in photos[class_depth={top + 2}]"
+            f"classes. If they are splits, name them train and test; otherwise {options}"
         )
 
 

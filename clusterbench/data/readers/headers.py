@@ -40,7 +40,7 @@ class CsvTable:
 
 
 def find_table(path: Path) -> CsvTable:
-    rows = read_rows(path)
+    rows, delimiter = read_rows(path), find_delimiter(path)
     head = list(islice(rows, HEAD))
     if not head:
         raise InputError("the file is empty")
@@ -52,12 +52,13 @@ def find_table(path: Path) -> CsvTable:
     if has_header:
         header = [require_utf8(name, first.line) for name in first.cells]
         header[0] = re.sub(r"^# +", "", header[0])  # numpy.savetxt
+        header = header[1:] if (header[0], delimiter) == ("#", " ") else header
         header = [""] * _has_row_names(header, head) + header
     else:
         header = [""] * statistics.mode(len(row.cells) for row in head)
     head = list(fitted(head, len(header)))
     rows = chain(head, fitted(rows, len(header)))
-    return CsvTable(header, head, rows, find_delimiter(path), remarks)
+    return CsvTable(header, head, rows, delimiter, remarks)
 
 
 def _find_top(head: list[Row]) -> tuple[int, bool]:
