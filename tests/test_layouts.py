@@ -13,7 +13,7 @@ from PIL import Image
 
 from clusterbench import InputError
 from clusterbench.data.dataset import number_labels, signature
-from clusterbench.data.readers import archives, numpyfile, read_path
+from clusterbench.data.readers import archives, mapping, read_path
 from clusterbench.files.manifest import Manifest, make_own_folder
 
 CLASSES = ["cat", "dog", "owl"]
@@ -256,7 +256,7 @@ def in_parts(*names, labels=LABELS):
 )
 @pytest.mark.parametrize("mapped_from", [0, 1 << 30])
 def test_arrays_by_any_name(arrays, mapped_from, monkeypatch):
-    monkeypatch.setattr(numpyfile, "_MAPPED_FROM", mapped_from)
+    monkeypatch.setattr(mapping, "MAPPED_FROM", mapped_from)
     np.savez_compressed("a.npz", **arrays, notes=np.array([{}]))
     data = read("a.npz")
     assert np.array_equal(data.images, IMAGES) and np.array_equal(data.labels, LABELS)
@@ -265,8 +265,8 @@ def test_arrays_by_any_name(arrays, mapped_from, monkeypatch):
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_large_table_is_mapped_at_its_own_precision(order, monkeypatch):
-    monkeypatch.setattr(numpyfile, "_MAPPED_FROM", 500)
-    table = np.asarray(np.random.default_rng(0).normal(size=(12, 7)), order=order)
+    monkeypatch.setattr(mapping, "MAPPED_FROM", 500)
+    table = np.asarray(np.random.default_rng(0).normal(size=(12, 700)), order=order)
     np.save("a.npy", table)
     np.savez(
         "a.npz", embeddings=table, labels=LABELS, class_names=CLASSES, ids=list("abcdefghijkl")
@@ -274,6 +274,10 @@ def test_a_large_table_is_mapped_at_its_own_precision(order, monkeypatch):
     for features in (read("a.npy").features, read("a.npz").features):
         assert np.array_equal(features, table) and not features.flags.writeable
     assert (read("a.npz").class_names, read("a.npz").names[1]) == (CLASSES, "b")
+    content = Path("a.npz").read_bytes()
+    Path("b.npz").write_bytes(content.replace(table[-1, -1].tobytes(), bytes(8)))
+    with pytest.raises(InputError, match=r"embeddings\.npy"):
+        read("b.npz")
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,18 @@
 """`.npy` and `.npz` files, under the names that Keras, MedMNIST and people give their arrays."""
 
 import math
-import tempfile
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...plugin.arrays import batches
 from ..dataset import LABELS, PATHS, UNLABELLED, Dataset, plain_labels
-from .heldout import SPLITS, flagged_split, hold_out, parse_split, split_names
+from .heldout import SPLITS, flagged_split, hold_out, split_names
+from .mapping import NamedArrays
 from .remarks import ignored, some
 
 _IMAGES = ("images", "image", "imgs", "img", "pixels")
@@ -23,7 +21,6 @@ _DATA = (*_IMAGES, *_FEATURES, "x", "data", "inputs", "", "arr0")
 _LABELS = (*LABELS, "y", "arr1")
 _CLASS_NAMES = ("classnames", "labelnames", "targetnames", "classes", "categories")
 _NAMES = (*PATHS, "imagepaths", "names", "ids", "id")
-_MAPPED_FROM = 128 << 20  # bytes; a smaller array is quicker to hold in memory
 _DAMAGE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 
 
@@ -34,7 +31,7 @@ def read_numpy(path: Path, labelled: bool, scratch: Path) -> Dataset:
             dataset = _holding(content)
         else:
             with content:
-                dataset = _read_named(_Arrays(content.zip, scratch), labelled)
+                dataset = _read_named(NamedArrays(content.zip, scratch), labelled)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -45,73 +42,17 @@ def read_numpy(path: Path, labelled: bool, scratch: Path) -> Dataset:
     return dataset
 
 
-def mapped(blocks: Iterable[np.ndarray], dtype: Any, scratch: Path) -> np.ndarray:
-    """The blocks' rows as one array, which lies in a nameless file rather than in memory."""
-    with tempfile.TemporaryFile(dir=scratch) as file:
-        for block in blocks:
-            file.write(np.ascontiguousarray(block, dtype).data)
-        file.flush()
-        return np.asarray(np.memmap(file, dtype, mode="r")).reshape(-1, *block.shape[1:])
-
-
 def _holding(data: np.ndarray) -> Dataset:
     return Dataset(features=data) if data.ndim == 2 else Dataset(data)
 
 
-class _Arrays:
-    """An `.npz` file's arrays. Each is read only if it is taken."""
-
-    def __init__(self, archive: zipfile.ZipFile, scratch: Path) -> None:
-        self.archive, self.scratch = archive, scratch
-        self.shapes: dict[str, tuple[int, ...]] = {}
-        self.pickled = set()
-        for name in (name[:-4] for name in archive.namelist() if name.endswith(".npy")):
-            with archive.open(f"{name}.npy") as file:
-                self.shapes[name], _, dtype = _read_header(file)
-            if dtype.hasobject:
-                self.pickled.add(name)
-        self.left = {name: parse_split(name) for name in self.shapes}
-
-    def find(self, wanted: Iterable[str], role: str | None, ndim: int = 1) -> str | None:
-        """The array of this split with the earliest of the wanted names."""
-        found = (
-            name
-            for rest in wanted
-            for name, parsed in self.left.items()
-            if parsed == (role, rest) and len(self.shapes[name]) >= ndim
-        )
-        return next(found, None)
-
-    def take(self, name: str) -> np.ndarray:
-        del self.left[name]
-        if name in self.pickled:
-            raise InputError(f"{name} holds Python objects: save it as numbers, or .astype(str)")
-        with self.archive.open(f"{name}.npy") as file:
-            if self.archive.getinfo(f"{name}.npy").file_size < _MAPPED_FROM:
-                return np.lib.format.read_array(file)
-            shape, is_fortran, dtype = _read_header(file)
-            blocks = (np.frombuffer(b, np.uint8) for b in iter(lambda: file.read(1 << 20), b""))
-            values = mapped(blocks, np.uint8, self.scratch).view(dtype)
-            return values.reshape(shape, order="F" if is_fortran else "C")
-
-
-def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    if np.lib.format.read_magic(file) == (1, 0):
-        return np.lib.format.read_array_header_1_0(file)
-    return np.lib.format.read_array_header_2_0(file)
-
-
-def _read_named(arrays: _Arrays, labelled: bool) -> Dataset:
+def _read_named(arrays: NamedArrays, labelled: bool) -> Dataset:
     parts = _data_names(arrays)
     counts = {role: arrays.shapes[name][0] for role, name in parts.items()}
     if len({arrays.shapes[name][1:] for name in parts.values()}) > 1:
         shapes = (f"{name} {arrays.shapes[name]}" for name in parts.values())
         raise InputError(f"the splits differ in shape: {some(shapes)}")
-    data = [arrays.take(name) for name in parts.values()]
-    if len(data) > 1 and sum(part.nbytes for part in data) >= _MAPPED_FROM:
-        blocks = (block for part in data for block in batches(part))
-        data = [mapped(blocks, np.result_type(*data), arrays.scratch)]
-    dataset = _holding(data[0] if len(data) == 1 else np.concatenate(data))
+    dataset = _holding(arrays.join([arrays.take(name) for name in parts.values()]))
     name = arrays.find(_NAMES, None)
     if name and name not in arrays.pickled and arrays.shapes[name] == (sum(counts.values()),):
         dataset.names = plain_labels(arrays.take(name)).astype(str).tolist()
@@ -122,7 +63,7 @@ def _read_named(arrays: _Arrays, labelled: bool) -> Dataset:
     return dataset
 
 
-def _data_names(arrays: _Arrays) -> dict[str | None, str]:
+def _data_names(arrays: NamedArrays) -> dict[str | None, str]:
     """The name of the images or features, for each split that has its own."""
     roles = (None, "train", "validation", "test", "unlabelled")
     for rests in (_IMAGES, _FEATURES, _DATA):
@@ -137,7 +78,7 @@ def _data_names(arrays: _Arrays) -> dict[str | None, str]:
     raise InputError(f"expected an array named images or features; found {found}{objects}")
 
 
-def _labels(arrays: _Arrays, counts: dict[str | None, int]) -> tuple[Any, list[str] | None]:
+def _labels(arrays: NamedArrays, counts: dict[str | None, int]) -> tuple[Any, list[str] | None]:
     class_names = None
     name = arrays.find(_CLASS_NAMES, None)
     if name and name not in arrays.pickled and arrays.shapes[name][0] != counts.get(None):
@@ -163,7 +104,7 @@ def _labels(arrays: _Arrays, counts: dict[str | None, int]) -> tuple[Any, list[s
 
 
 def _splits(
-    arrays: _Arrays, parts: dict[str | None, str], counts: dict[str | None, int]
+    arrays: NamedArrays, parts: dict[str | None, str], counts: dict[str | None, int]
 ) -> list[str]:
     """Each image's split, from the arrays' names, an array of splits, masks or indices."""
     if list(parts) != [None]:

@@ -15,7 +15,7 @@ from ..listing import normalise
 from .columns import Columns, find_columns, locate
 from .headers import CsvTable, find_table
 from .heldout import flagged_split, hold_out, split_names
-from .numpyfile import mapped
+from .mapping import mapped
 from .remarks import ignored, some
 from .values import NumberParser, is_number_like, parse_flag, parse_labels
 

@@ -53,7 +53,7 @@ class GMM(Partitioner):
         return GaussianMixture(
             self.n_clusters,
             covariance_type=self.covariance_type,
-            reg_covar=ridge * points.var(axis=0).mean() + 1e-12,
+            reg_covar=ridge * (points.var(axis=0).mean() or 1),
             random_state=self.random_state,
             **options,
         ).fit(points)

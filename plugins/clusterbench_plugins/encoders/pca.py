@@ -23,6 +23,8 @@ class PCA(clusterbench.Encoder):
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         self.components_ = clusterbench.principal_components(images, self.drop + self.n_components)
+        if (count := len(self.components_.variances)) <= self.drop:
+            raise clusterbench.InputError(f"drop={self.drop} leaves none of the {count} components")
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
