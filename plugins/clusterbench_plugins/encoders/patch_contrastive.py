@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -18,9 +18,10 @@ from ..neural.patches import PatchFeatures
 from ..neural.trained import Trained, sample
 from ..neural.training import Trainer
 
-_FEWEST_VIEWS, _MOST_VIEWS = 4, 32
+_FEWEST_VIEWS, _MOST_VIEWS = 5, 24
 _MOST_DETAIL = 4
 _BATCH = 128
+_CONDENSED, _CONDENSING_SAMPLE = 384, 2000
 
 
 @dataclass
@@ -28,9 +29,10 @@ class PatchContrastive(Trained, clusterbench.Encoder):
     """Contrastive learning for a CPU: a small head on fixed patch-dictionary features.
 
     The features of `n_views` augmented views are computed once, and the head learns to match the
-    views of each image. Colour images get `n_filters` in 3 x 3 regions, and grey ones half as many
-    in 4 x 4. Sets too small to fill `n_views` spend the rest on finer detail: up to four times
-    the filters, for twice the steps, at half the `temperature`.
+    views of each image. Sets whose subjects face either way are mirrored, and get `n_filters` in
+    3 x 3 regions; the others get half as many in 4 x 4. Sets too small to fill `n_views` spend the
+    rest on finer detail: up to four times the filters, at half the `temperature`. Their features
+    are condensed to 384 that augmentation disturbs alike, on which the head learns far sooner.
     """
 
     n_filters: PositiveInt = 256
@@ -52,21 +54,26 @@ class PatchContrastive(Trained, clusterbench.Encoder):
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         with self.fitting():
-            each = int(np.clip(self.n_views // len(images), _FEWEST_VIEWS + 1, _MOST_VIEWS))
+            each = int(np.clip(self.n_views // len(images), _FEWEST_VIEWS, _MOST_VIEWS))
             data = to_tensor(sample(images, max(2, self.n_views // each)), self.device_)
             detail = int(np.clip(self.n_views // (each * len(data)), 1, _MOST_DETAIL))
             count = detail * self.n_filters
-            count, grid = (count, 3) if images.shape[3] == 3 else (-(-count // 2), 4)
             self.augment_ = Augmentation.suiting(images, self.strength)
+            count, grid = (count, 3) if self.augment_.mirrors else (-(-count // 2), 4)
             some = as_float(data[torch.randperm(len(data))[:2000]])
             self.patches_ = PatchFeatures(some.cpu(), count, grid, self.dtype_).to(self.device_)
             plain = self.patches_(some)
             self.mean_, self.spread_ = plain.mean(dim=0), plain.std(dim=0, correction=0) + 1e-4
-            self._learn(self._views(data, each), detail**0.5)
+            self.basis_: Tensor | None = None
+            views = self._views(data, each)
+            if detail > 1:
+                self.basis_, views = _condense(views)
+            self._learn(views, self.temperature / detail**0.5)
         return self
 
     def _features(self, images: Tensor) -> Tensor:
-        return self.patches_(images).sub_(self.mean_).div_(self.spread_)
+        features = self.patches_(images).sub_(self.mean_).div_(self.spread_)
+        return features if self.basis_ is None else features @ self.basis_
 
     def _views(self, data: Tensor, each: int) -> Tensor:
         """(views, images, features), in half the memory of float32. The first view is unchanged."""
@@ -79,10 +86,8 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             clusterbench.report_progress(number + 1, each, stage="view")
         return views
 
-    def _learn(self, views: Tensor, sharpness: float) -> None:
+    def _learn(self, views: Tensor, temperature: float) -> None:
         each, count, width = views.shape
-        temperature = self.temperature / sharpness
-        schedule = replace(self, effort=self.effort * sharpness).schedule(count)
         hidden = nn.Linear(width, 512), nn.BatchNorm1d(512), nn.ReLU()
         self.head_ = nn.Sequential(*hidden, nn.Linear(512, self.code_size)).to(self.device_)
 
@@ -94,8 +99,21 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             return contrastive_loss(self.head_(drop(features, self.dropout)), temperature)
 
         trainer = Trainer(self.head_, self.dtype_)
-        trainer.train(loss, count, schedule)
+        trainer.train(loss, count, self.schedule(count))
         self.loss_curve_ = trainer.losses
 
     def transform(self, images: np.ndarray) -> np.ndarray:
         return self.apply(lambda x: F.normalize(self.head_(self._features(x)).float()), images)
+
+
+def _condense(views: Tensor) -> tuple[Tensor, Tensor]:
+    """A basis of the main components that partly whitens the differences between the views of an
+    image, as discriminant analysis would, and the views in it."""
+    rows = views.flatten(0, 1)
+    some = rows[torch.randperm(len(rows))[:_CONDENSING_SAMPLE]].float().cpu().numpy()
+    axes = to_tensor(clusterbench.principal_components(some, _CONDENSED).axes, views.device)
+    reduced = torch.stack([view.float() @ axes for view in views])
+    changes = (reduced - reduced.mean(dim=0)).flatten(0, 1)
+    variances, turn = torch.linalg.eigh((changes.T @ changes / len(changes)).cpu())
+    whitening = (turn / (variances + variances.mean() + 1e-9).sqrt()).to(views.device)
+    return axes @ whitening, reduced @ whitening

@@ -13,8 +13,8 @@ import clusterbench
 from .noise import resample, uniform, warp
 
 _SAMPLE, _THUMBNAIL = 1000, 16
-# Photos score 0.37 to 0.5; clothes in a catalogue and letters 0.2 to 0.3; digits 0.05.
-_LEAST_SYMMETRY = 1 / 3
+# Snapshots score about 0.5, posed objects 0.4, letters and catalogues 0.25, and digits 0.05.
+_LEAST_SYMMETRY = 0.45
 
 
 @dataclass(frozen=True)
