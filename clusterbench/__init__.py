@@ -12,7 +12,7 @@ _PUBLIC = {
     "plugin.components": ["Components", "principal_components"],
     "methods.assembly": ["make_clusterer", "make_encoder"],
     "data.dataset": ["Dataset"],
-    "errors": ["InputError", "Skip"],
+    "errors": ["InputError", "MethodFailed", "Skip"],
     "plugin.estimators": ["Clusterer", "Encoder", "require_memory"],
     "hookspecs": ["hookimpl"],
     "plugin.journal": [

@@ -1,20 +1,35 @@
-"""The Python API."""
+"""The Python API, which the command line calls too."""
 
+import contextlib
 import os
 import shlex
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+
+from .data.snapshot import Feed, LoadFailure
 from .data.source import find_sources
 from .errors import InputError
-from .experiment.settings import build_experiment, default_data_dir
+from .execution.feeding import pixels_at
+from .execution.inline import InlineExecutor
+from .execution.jobs import missing_steps
+from .execution.loading import Loader
+from .execution.progress import Progress
+from .execution.runner import Runner
+from .experiment.settings import Experiment, build_experiment
+from .files.cache import Cache
+from .files.manifest import Manifest
+from .files.mapped import writable
 from .methods.parts import Finder
 from .methods.registry import Registry
-from .pipeline import Coordinator
+from .pipeline import Pipeline
+from .report.write import planned_names
 from .results import Results, load_results
-
-if TYPE_CHECKING:
-    from .data.prepare import Prepared
 
 
 def run(
@@ -24,31 +39,94 @@ def run(
 
     `experiment` is a TOML file, and `settings` are the options of `clusterbench run`, with
     underscores. `datasets` may also hold arrays, `(images, labels)` pairs and `Dataset`s;
-    `encoders` and `clusterers` may hold estimators and their classes; any of those can be named
-    with a dictionary. `scheduler` may be a `distributed.Client`. Failed runs raise nothing: see
-    the `status` column of `.frame`.
+    `encoders`, `clusterers` and `methods` may hold estimators and their classes; any of those can
+    be named with a dictionary. `scheduler` may be a `distributed.Client`. Failed runs raise
+    nothing: see the `status` column of `.frame`.
     """
     file = Path(experiment) if experiment else None
     command = shlex.join(["clusterbench", "run", *([str(file)] if file else [])])
-    built = build_experiment(file, command, **settings)
-    with Coordinator(built, quiet) as coordinator:
-        coordinator.execute(coordinator.plan())
-    results = load_results(built.out)
-    results.report()
-    return results
+    return run_experiment(build_experiment(file, command, **settings), quiet).results
+
+
+@dataclass(frozen=True)
+class Finished:
+    results: Results
+    report: str
+    has_failures: bool
+
+
+def run_experiment(experiment: Experiment, quiet: bool) -> Finished:
+    with Pipeline(experiment, quiet) as pipeline:
+        Manifest(experiment.out).require_free(planned_names(experiment.out))
+        runs = pipeline.plan()
+        pipeline.execute(runs)
+    results = load_results(experiment.out)
+    asked = {run.source.name for run in runs}
+    shown = {(run.dataset, run.method) for run in results.runs}
+    gone = {(run.dataset, run.method) for run in results.on_earlier_data if run.dataset in asked}
+    for dataset, method in sorted(gone - shown):
+        pipeline.progress.warn(f"{dataset} has changed since {method} ran: that row is left out")
+    return Finished(results, results.report(), pipeline.recorder.has_failures)
+
+
+def list_missing(experiment: Experiment, quiet: bool) -> str:
+    with Pipeline(experiment, quiet) as pipeline:
+        runs = pipeline.plan()
+        todo = pipeline.unfinished(runs)
+        steps = missing_steps([run.step for run in todo if run.step], pipeline.cache)
+    summary = f"{len(todo)} of {len(runs)} runs to do, in {len(steps)} steps"
+    return "\n".join([*(step.label for step in steps), summary])
+
+
+@dataclass
+class LoadedDataset:
+    """Every array has a row for each image, in the data set's order."""
+
+    images: np.ndarray  # uint8, (n, height, width, channels); float32 rows for a feature table
+    labels: np.ndarray | None  # 0, 1, 2..., and -1 for the unlabelled
+    class_names: list[str]
+    is_test: np.ndarray | None
+    indices: np.ndarray  # positions in the whole data set
+    paths: list[str] | None
+    skipped: list[str]
+    remarks: list[str]
+
+    @property
+    def features(self) -> np.ndarray | None:
+        return self.images if self.images.ndim == 2 else None
 
 
 def load_dataset(
     spec: Any, data_dir: str | os.PathLike[str] | None = None, limit: int | None = None
-) -> "Prepared":
+) -> LoadedDataset:
     """A data set's `.images`, `.labels`, `.class_names` and `.is_test`, as methods receive them."""
-    from .data.prepare import prepare
-
-    folder = Path(data_dir) if data_dir else default_data_dir()
-    source, *others = find_sources(spec, Finder(Registry()), folder)
+    experiment = build_experiment(data_dir=data_dir, limit=limit, protocol="all")
+    source, *others = find_sources(spec, Finder(Registry()), experiment.data_dir)
     if others:
         raise InputError(f"'{spec}' names more than one data set")
-    try:
-        return prepare(source.read(folder), source.options, limit=limit)
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from None
+    with contextlib.ExitStack() as cleanup:
+        cache = Cache(Path(tempfile.mkdtemp(prefix="clusterbench-")))
+        cleanup.callback(shutil.rmtree, cache.root, ignore_errors=True)
+        runner = Runner(InlineExecutor(cache), Progress(quiet=True))
+        snapshot = Loader(experiment, cache, runner).load(source)
+        assert not isinstance(snapshot, LoadFailure)
+        images = pixels_at(Feed(snapshot, snapshot.frame), snapshot.members("test"), cache, runner)
+        images = writable(images)
+        if os.name != "posix":  # there a file that is mapped cannot be removed
+            weakref.finalize(images.base, cleanup.pop_all().close)
+        own = {
+            name: np.array(snapshot.array(name))
+            for name in ("labels", "is_test", "indices")
+            if name in snapshot.columns
+        }
+        info = snapshot.info
+        return LoadedDataset(
+            images,
+            own.get("labels"),
+            info.class_names,
+            own.get("is_test"),
+            own["indices"],
+            snapshot.names() if snapshot.is_files else None,
+            info.skipped,
+            info.remarks,
+        )

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad usage or input. The command line prints the message and exits with status 2."""
 
 
+class MethodFailed(Exception):
+    """A method failed where one result was needed. The command line exits with status 1."""
+
+
 class Skip(Exception):
     """Raised by a method that cannot handle its input: the run is recorded as `skipped`."""
 
@@ -25,4 +29,6 @@ def unknown(what: str, name: str, known: Iterable[str], advice: str = "") -> Inp
 def summarise(error: BaseException) -> str:
     if isinstance(error, InputError | Skip):
         return str(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{type(error).__name__}: {error.msg} ({error.filename}, line {error.lineno})"
     return f"{type(error).__name__}: {error}"

@@ -1,173 +1,262 @@
-"""One command's work, from checking the names to storing the last run."""
+"""One command's stages, wired together: from checking the names to storing the last run."""
 
-import collections
 import contextlib
-import os
-import time
-from collections.abc import Iterator
-from typing import Any
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from .data.listing import OUTPUT_MARKER
-from .data.loader import Loader
-from .errors import InputError
+import numpy as np
+
+from .data.snapshot import Feed, LoadFailure, Snapshot, frame_key
+from .data.source import DataSource
+from .errors import InputError, MethodFailed
+from .execution.computing import ClusterGiven
+from .execution.describing import ask_worker
+from .execution.inline import InlineExecutor
+from .execution.jobs import jobs_for, missing_steps
+from .execution.loading import Loader
 from .execution.local import LocalExecutor
+from .execution.models import Model
+from .execution.per_image import ModelJob
 from .execution.progress import make_progress
-from .execution.runner import Runner, missing_steps
-from .execution.tasks import Executor, Outcome, Task
+from .execution.runner import Job, Runner
+from .execution.tasks import Task
 from .experiment.settings import Experiment
 from .files.cache import Cache
-from .methods.description import Description, Descriptions
+from .files.claims import Claim, Claims, prune, using
+from .files.digest import digest
+from .files.manifest import make_own_folder, require_writable
+from .files.mapped import batches
+from .methods.description import Descriptions
 from .methods.parts import Finder, Part
 from .methods.registry import Registry
-from .methods.tree import Resolver
-from .plan.steps import PlannedRun, Planner, Step, choose
+from .methods.tree import Images, Resolver
+from .plan.grid import choose, sources_of
+from .plan.steps import PlannedRun, Step, plan_runs
+from .plugin.arrays import flatten
 from .report.scoring import metric_names
+from .store.claiming import claims_of
+from .store.context import ContextWriter
 from .store.folder import Store
-from .store.recording import Recorder
-from .store.records import DatasetInfo, ExperimentInfo
+from .store.recording import Recorder, RecordJob
+
+_MOST_NAMED = 12
 
 
-class Coordinator(contextlib.AbstractContextManager["Coordinator"]):
+@dataclass(frozen=True)
+class Encoded:
+    features: np.ndarray  # in the data set's order
+    model: str  # the key of the fitted encoder
+
+
+class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
     def __init__(self, experiment: Experiment, quiet: bool = False) -> None:
         self.experiment = experiment
-        if experiment.out.is_file():
-            raise InputError(f"--out: {experiment.out} is a file, not a folder")
-        self.store = Store(experiment.out)
         self.cache = Cache((experiment.cache_dir or experiment.out / "cache").absolute())
-        self.progress = make_progress(quiet)
-        self.registry = Registry()
-        self.local = LocalExecutor(self.cache.root, experiment.jobs, experiment.device)
-        self.loader = Loader(experiment, self.cache, self._load)
-        # With a scheduler, the GPU that was asked for is on the workers rather than here.
-        self._device = "auto" if experiment.scheduler else experiment.device
-        self.all_done = True
+        require_writable(experiment.out, "--out")
+        require_writable(self.cache.root, "--cache-dir" if experiment.cache_dir else "--out")
+        require_writable(experiment.out / "store", "--out")
+        self.store = Store(experiment.out)
+        self.progress = make_progress(quiet, experiment.debug)
+        self.local = (
+            InlineExecutor(self.cache)
+            if experiment.debug
+            else LocalExecutor(self.cache.root, experiment.jobs, experiment.device)
+        )
+        self.recorder = Recorder(self.store, self.cache)
+        self._runner = Runner(self.local, self.progress)
+        self._loader = Loader(experiment, self.cache, self._runner)
+        self._context = ContextWriter(self.store, self.cache, self._runner)
+        self._claims = Claims(self.cache, experiment.out)
+        self._using = contextlib.ExitStack()
+        self._loaded: dict[str, Snapshot | LoadFailure] = {}
+        self._has_claimed = False
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, *error: object) -> None:
         self.local.close()
         self.progress.close()
+        self._using.close()
+        if self._has_claimed and kind is None:
+            prune(self.cache, thoroughly=self._claims.has_changed)
+            self.store.tidy()
 
     def plan(self) -> list[PlannedRun]:
-        experiment = self.experiment
-        for problem in self.registry.broken:
+        experiment, registry = self.experiment, Registry()
+        for problem in registry.broken:
             self.progress.say(f"warning: {problem}")
         metric_names(experiment.metrics or ())
-        describe = Descriptions(self._describe, experiment.budget, self._device)
-        choices = choose(experiment, Resolver(Finder(self.registry), describe))
-        planner = Planner(experiment, self.loader)
-        return [planner.run(*choice) for choice in choices]
+        # With a scheduler, the GPU that was asked for is on the workers rather than here.
+        settings = experiment.budget, "auto" if experiment.scheduler else experiment.device
+        describe = Descriptions(functools.partial(ask_worker, self.local, *settings), *settings)
+        choices = choose(experiment, Resolver(Finder(registry), describe))
+        sources = {source.name: source for source, _, _ in choices}
+        loaded = {name: self._load(source) for name, source in sources.items()}
+        return self._distinct(plan_runs(experiment, choices, loaded))
+
+    def snapshot(self) -> Snapshot | LoadFailure:
+        """The first data set, for a command that has only one. `plan` will see the same."""
+        return self._load(
+            next(sources_of(self.experiment.datasets[0], Finder(Registry()), self.experiment))
+        )
+
+    def _load(self, source: DataSource) -> Snapshot | LoadFailure:
+        if not self._loaded:
+            make_own_folder(self.cache.root)
+            self._using.enter_context(using(self.cache))
+        if source.name not in self._loaded:
+            loaded = self._loaded[source.name] = self._loader.load(source)
+            if isinstance(loaded, Snapshot):
+                self._introduce(loaded)
+        return self._loaded[source.name]
 
     def unfinished(self, runs: list[PlannedRun]) -> list[PlannedRun]:
         """Seed by seed, so that a grid that is stopped early still has every method."""
         todo = [run for run in runs if not self.store.has_finished(run.id)]
         position = {seed: index for index, seed in enumerate(self.experiment.seeds)}
-        return sorted(todo, key=lambda run: position.get(run.identity["seed"], len(position)))
+        return sorted(todo, key=lambda run: position.get(run.seed, len(position)))
 
     def execute(self, runs: list[PlannedRun]) -> None:
         todo = self.unfinished(runs)
         for path in self.store.damaged:
             self.progress.say(f"{path} is damaged: its run is redone")
         steps = missing_steps([run.step for run in todo if run.step], self.cache)
-        with self._executor(list(steps)) as executor:
-            self._store_context(runs)
-            for step in steps:
-                for images in step.inputs:
-                    for name in () if isinstance(images, Step) else images.values():
-                        self.loader.verify(name)
-            self._run(todo, steps, executor)
+        with self._workers([step.node.part for step in steps]) as runner:
+            self.store.create()
+            self._claim(runs)
+            for snapshot in {run.data: run.snapshot for run in runs if run.snapshot}.values():
+                self._context.save_dataset(snapshot)
+            self._context.save_experiment(self.experiment, runs)
+            jobs = jobs_for(steps, self.cache, self.experiment.timeout)
+            records = [
+                RecordJob(self.recorder, run, [jobs[s][-1] for s in lineage if s in jobs])
+                for run in todo
+                for lineage in [run.step.lineage if run.step else []]
+            ]
+            runner.run([*(job for group in jobs.values() for job in group), *records])
 
-    def _run(
-        self, todo: list[PlannedRun], steps: dict[Step, list[str]], executor: Executor
-    ) -> None:
-        recorder = Recorder(self.store, self.cache)
-        # A run is settled by the last of its steps to end: normally, its clustering.
-        waits_for = {run: set(run.step.lineage()) & steps.keys() for run in todo if run.step}
-        waiting: dict[Step, list[PlannedRun]] = collections.defaultdict(list)
+    def pixels(self, snapshot: Snapshot, size: int | None = None) -> np.ndarray:
+        """The scored images in the data set's order, at its own size or at `size`."""
+        feed = Feed(snapshot, snapshot.frame_for(Images(size)))
+        if snapshot.is_files:
+            rows = (
+                frame_key(snapshot.decoded_as(feed.frame)),
+                self.cache.keep(snapshot.array("keys")),
+            )
+            self._claims.make(
+                [Claim(place=f"pixels {size}", data="", version=digest(rows), rows={rows})]
+            )
+        return self._context.pixels(feed, snapshot.members("test"))
 
-        def fail(run: PlannedRun, outcome: Outcome) -> None:
-            self.all_done &= outcome.status == "skipped"
-            recorder.failure(run, outcome)
+    def features(self, planned: PlannedRun, model: str | None = None) -> Encoded:
+        """Only the encoder's work. With an earlier `model`, nothing is trained if that is there."""
+        snapshot, goal = planned.snapshot, planned.step
+        if not (snapshot and goal):
+            raise MethodFailed(planned.load_failure.error if planned.load_failure else "")
+        self._claim([planned])
+        if goal.node.is_end_to_end:
+            pixels = self.pixels(snapshot)
+            return self._encoded(snapshot, "", _numbered(map(flatten, batches(pixels))))
+        (step,) = goal.parents
+        fitted = None
+        if model and model != step.key and any(s.node.description.learns for s in step.lineage):
+            with contextlib.suppress(InputError):
+                fitted = self.model(model)
+        if fitted:
+            job = ModelJob(self.cache, fitted, snapshot)
+            self._claim_model(fitted.lineage(), {(job.rows.key, self.cache.keep(job.keys))})
+            self._require([job], [])
+            return self._encoded(snapshot, fitted.key, job.rows.pieces(job.keys))
+        steps = missing_steps([step], self.cache)
+        jobs = jobs_for(steps, self.cache, self.experiment.timeout)
+        self._require([job for group in jobs.values() for job in group], list(steps))
+        self._claim_model([member.key for member in step.lineage], set())
+        shuffle = snapshot.shuffles["test"]
+        blocks = _numbered(batches(self.cache.read(step.result("test"))))
+        return self._encoded(snapshot, step.key, ((shuffle[at], rows) for at, rows in blocks))
 
-        def settle(step: Step, outcome: Outcome) -> None:
-            for run in waiting.pop(step, []):
-                if run in waits_for and outcome.status != "ok":
-                    del waits_for[run]
-                    fail(run, outcome)
-                elif run in waits_for:
-                    waits_for[run].remove(step)
-                    if not waits_for[run]:
-                        recorder.success(run)
+    def model(self, key: str) -> Model:
+        return Model(self.cache, key)
 
-        for run in todo:
-            if run.load_failure:
-                fail(run, run.load_failure)
-            elif not waits_for[run]:
-                recorder.success(run)
-            for step in waits_for.get(run, ()):
-                waiting[step].append(run)
-        if steps:
-            Runner(self.experiment, self.cache, executor, self.progress).run(steps, settle)
+    def cluster(self, planned: PlannedRun, features: np.ndarray) -> np.ndarray:
+        """Other features through the run's clusterer, which chooses the count."""
+        assert planned.step
+        node = planned.row.node
+        count = "auto" if node.description.takes_n_clusters else None
+        action = ClusterGiven(
+            node.part, dataclasses.replace(planned.step.setup, n_clusters=count), features
+        )
+        outcome = self.local.slots()[0].perform(Task(action, node.part), lambda event: None)
+        if outcome.status != "ok":
+            raise MethodFailed(f"{node.part}: {outcome.error}")
+        return outcome.value
+
+    def _encoded(
+        self, snapshot: Snapshot, model: str, pieces: Iterator[tuple[np.ndarray, np.ndarray]]
+    ) -> Encoded:
+        name = f"feed-{digest(model, snapshot.key, snapshot.contents['test', True])}"
+        self.cache.write_pieces(name, snapshot.info.n_images, pieces)
+        return Encoded(self.cache.read(name), model)
+
+    def _require(self, jobs: Sequence[Job], steps: list[Step]) -> None:
+        with self._workers([step.node.part for step in steps], bool(jobs)) as runner:
+            for outcome in runner.run(jobs).values():
+                if outcome.status != "ok":
+                    raise MethodFailed(outcome.error)
+
+    def _claim(self, runs: list[PlannedRun]) -> None:
+        self._claims.make([*self._loader.claims.values(), *claims_of(runs, self.cache)])
+        self._has_claimed = True
+
+    def _claim_model(self, keys: list[str], rows: set[tuple[str, str]]) -> None:
+        version = digest(keys, sorted(rows))
+        self._claims.make(
+            [Claim(place="model", data="", version=version, entries=set(keys), rows=rows)]
+        )
 
     @contextlib.contextmanager
-    def _executor(self, steps: list[Step]) -> Iterator[Executor]:
-        if not (self.experiment.scheduler and steps):
-            yield self.local
+    def _workers(self, parts: list[Part], has_work: bool = False) -> Iterator[Runner]:
+        if not (self.experiment.scheduler and (parts or has_work)):
+            yield self._runner
             return
         try:
             from .execution.dask import DaskExecutor
         except ImportError as error:
             raise InputError('--scheduler needs the dask extra: pip install ".[dask]"') from error
-        parts = {tuple(step.node.part.code): step.node.part for step in steps}
-        executor = DaskExecutor(
-            self.experiment.scheduler, self.cache, list(parts.values()), self.progress.say
-        )
+        distinct = list({part.identity: part for part in parts}.values())
+        executor = DaskExecutor(self.experiment.scheduler, self.cache, distinct, self.progress.say)
         with contextlib.closing(executor):
-            yield executor
+            yield Runner(executor, self.progress)
 
-    def _store_context(self, runs: list[PlannedRun]) -> None:
-        """Everything but the runs themselves that a report needs."""
-        self.store.create()
-        for key, data in {run.data["key"]: run.data for run in runs if run.data}.items():
-            names = {kind: self.loader.verify(name) for kind, name in data["arrays"].items()}
-            info = DatasetInfo.model_validate(data)
-            if self.store.dataset(key) != info or not self.store.dataset_arrays(key):
-                arrays = {kind: self.cache.read(names[kind]) for kind in names if kind != "paths"}
-                self.store.save_dataset(key, info, arrays)
+    def _introduce(self, snapshot: Snapshot) -> None:
+        """What was found in the user's own files, so that a misreading is seen before any work."""
+        info, name = snapshot.info, snapshot.source.name
+        if not isinstance(snapshot.source.origin, Part):
+            names = info.class_names
+            found = f"{info.n_images:,} {'rows' if snapshot.is_table else 'images'}"
+            found += f" to score and {info.n_train:,} to fit" * info.is_split
+            found += f" in {len(names)} classes: {', '.join(names[:_MOST_NAMED])}" * bool(names)
+            self.progress.say(f"{name}: {found}" + ", ..." * (len(names) > _MOST_NAMED))
+        for text in [*info.remarks, *(f"left out {text}" for text in info.skipped)]:
+            self.progress.warn(f"{name}: {text}")
 
-        def distinct(*fields: str) -> list[str]:
-            return list(dict.fromkeys("/".join(run.identity[f] for f in fields) for run in runs))
-
-        copied = ("command", "title", "notes", "metrics", "paper", "claims", "table")
-        self.store.save_experiment(
-            ExperimentInfo(
-                started_at=time.time(),
-                datasets=distinct("dataset"),
-                methods=distinct("encoder", "clusterer"),
-                versions=distinct("version"),
-                **{name: getattr(self.experiment, name) for name in copied},
+    def _distinct(self, runs: list[PlannedRun]) -> list[PlannedRun]:
+        first: dict[tuple[str, str], PlannedRun] = {}
+        distinct: dict[str, PlannedRun] = {}
+        alike = {}
+        for run in runs:
+            row = first.setdefault((run.source.name, run.version or run.row.title), run).row
+            if row is not run.row:
+                alike[run.row.title] = row.title
+            distinct.setdefault(
+                run.id, dataclasses.replace(run, row=row) if row is not run.row else run
             )
-        )
+        for title, kept in alike.items():
+            self.progress.say(f"{title} is the same method as {kept}, and shares its row")
+        return list(distinct.values())
 
-    def _describe(self, part: Part) -> Description:
-        arguments: dict[str, Any] = {
-            "part": part,
-            "budget": self.experiment.budget,
-            "device": self._device,
-        }
-        task = Task("describe", str(part), arguments, part)
-        outcome = self.local.slots()[0].perform(task, lambda event: None)
-        if outcome.status != "ok":
-            origin = "" if outcome.is_input_error else f"'{part}' from {part.package}: "
-            raise InputError(origin + outcome.error)
-        return outcome.value
 
-    def _load(self, task: Task) -> Outcome:
-        try:
-            if not os.path.isdir(self.cache.root):
-                self.cache.root.mkdir(parents=True, exist_ok=True)
-                (self.cache.root / OUTPUT_MARKER).touch()
-        except (NotADirectoryError, FileExistsError, PermissionError) as error:
-            raise InputError(f"cannot write to {self.cache.root}: {error.strerror}") from error
-        outcome = self.local.slots()[0].perform(task, self.progress.start(task.label))
-        if not outcome.is_input_error:
-            self.progress.finish(task.label, outcome)
-        return outcome
+def _numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    start = 0
+    for block in blocks:
+        yield np.arange(start, start := start + len(block)), block

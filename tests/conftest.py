@@ -23,6 +23,7 @@ def _isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("user-cache")))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("user-config")))
         patch.setenv("CLUSTERBENCH_DATA", str(tmp_path_factory.mktemp("no-data")))
         patch.setenv("CLUSTERBENCH_MIRROR", "http://127.0.0.1:9/")  # never a real address
         yield

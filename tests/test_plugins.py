@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, calls, runs
 
-from clusterbench.execution import checks
+from clusterbench.execution.checks import Check
 from clusterbench.methods.registry import Registry
 
 BUILT_INS = [(kind, name) for kind in ("encoder", "clusterer") for name in Registry().offers[kind]]
@@ -43,7 +43,7 @@ def test_every_built_in_passes_its_checks(kind, name, tmp_path):
         )
         transformers.Dinov2Model(config).save_pretrained(tmp_path)
         spec = f"pretrained[model={tmp_path},size=28]"
-    findings = checks.check(kind, spec, tmp_path)
+    findings = Check(kind, spec, tmp_path).perform()
     assert len(findings) >= 4 and [finding for finding in findings if finding[1]] == []
 
 

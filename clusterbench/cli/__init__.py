@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import InputError
+from ..errors import InputError, MethodFailed
 from ..files.text import printable
-from . import check_plugin, cluster, list_names, new_plugin, report, run
+from . import check_plugin, cluster, housekeep, list_names, new_plugin, report, run
 
 app = typer.Typer(
     add_completion=False,
@@ -24,6 +24,8 @@ app.command("report")(report.report)
 app.command("reproduce")(run.reproduce)
 app.command("cluster")(cluster.cluster)
 app.command("list")(list_names.list_names)
+app.command("remove")(housekeep.remove)
+app.command("cache")(housekeep.cache)
 app.command("new-plugin")(new_plugin.new_plugin)
 app.command("check-plugin")(check_plugin.check_plugin)
 
@@ -52,6 +54,9 @@ def main() -> None:
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except MethodFailed as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(1)
     except OSError as error:
         place = f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str) else ""
         message = printable(f"{error.strerror or error}{place}")

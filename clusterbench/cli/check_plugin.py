@@ -7,6 +7,7 @@ import typer
 
 from ..errors import InputError, unknown
 from ..files.text import printable
+from .options import Debug
 
 _KINDS = ("encoder", "clusterer", "dataset", "metric")
 
@@ -15,24 +16,28 @@ def check_plugin(
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="A spec, an import path or a package.")
     ],
+    debug: Debug = None,
 ) -> None:
     """Check a method's shapes, finite output, seeding, untouched input and odd image sizes."""
+    from ..execution.checks import Check
+    from ..execution.inline import InlineExecutor
     from ..execution.local import LocalExecutor
     from ..execution.tasks import Task
+    from ..execution.tracebacks import own_frames
     from ..experiment.settings import default_data_dir
+    from ..files.cache import Cache
 
-    failed = False
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        contextlib.closing(LocalExecutor(Path(scratch), 1, "auto")) as executor,
-    ):
+    failed, unused = False, Path(tempfile.gettempdir())
+    executor = InlineExecutor(Cache(unused)) if debug else LocalExecutor(unused, 1, "auto")
+    with contextlib.closing(executor):
         for kind, spec in _subjects(name):
-            task = Task("check", spec, {"kind": kind, "spec": spec, "data_dir": default_data_dir()})
+            task = Task(Check(kind, spec, default_data_dir(), bool(debug)))
             outcome = executor.slots()[0].perform(task, lambda event: None)
+            error = f"{outcome.error}\n{own_frames(outcome.traceback)}".rstrip()
             if outcome.is_input_error:
-                raise InputError(outcome.error)
+                raise InputError(error if error.startswith("cannot load") else outcome.error)
             print(printable(f"{kind} {spec}"))
-            for title, problem in outcome.value or [("runs", outcome.error)]:
+            for title, problem in outcome.value or [("runs", error)]:
                 print(printable(f"  FAIL  {title}: {problem}" if problem else f"  ok    {title}"))
                 failed |= problem is not None
     raise typer.Exit(int(failed))

@@ -6,7 +6,7 @@ from ..scores.titles import LABEL_FREE_TITLES, TITLES
 
 def list_names() -> None:
     """List the data sets, encoders, clusterers, metrics and experiments."""
-    from ..methods.code import first_doc_line
+    from ..methods.packages import first_doc_line
     from ..methods.registry import KINDS, Registry
 
     registry = Registry()

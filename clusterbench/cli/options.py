@@ -22,3 +22,9 @@ SkipBad = Annotated[
     typer.Option("--skip-bad-images", help="Leave out unreadable image files, and list them."),
 ]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+Debug = Annotated[
+    bool | None,
+    typer.Option(
+        "--debug", help="One process and plain tracebacks, for breakpoint() and debuggers."
+    ),
+]

@@ -1,15 +1,12 @@
 import inspect
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from ..files.text import printable
-from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
-
-if TYPE_CHECKING:
-    from ..pipeline import Coordinator
+from .options import Budget, CacheDir, Debug, Device, Quiet, SkipBad, option
 
 
 def run(
@@ -20,6 +17,9 @@ def run(
     datasets: Annotated[str | None, option("LIST", "Names or paths. Default: digits.")] = None,
     encoders: Annotated[str | None, option("SPECS", "Default: raw,hog,cae,aae,bae.")] = None,
     clusterers: Annotated[str | None, option("SPECS", "Default: kmeans.")] = None,
+    methods: Annotated[
+        str | None, option("SPECS", "Whole rows: ENCODER/CLUSTERER, or an end-to-end method.")
+    ] = None,
     seeds: Annotated[
         str | None, option("N|LIST", "A count, or a list: 0,3,7 or 7, Default: 5.")
     ] = None,
@@ -50,6 +50,7 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the steps that are missing.")
     ] = False,
+    debug: Debug = None,
     quiet: Quiet = False,
 ) -> None:
     """Run every data set x encoder x clusterer over seeds, and report.
@@ -62,7 +63,7 @@ def run(
 
 
 def reproduce(name: str, **settings: Any) -> None:
-    """Run a packaged experiment: hybrid-ae, multi-ae, scratch or pretrained."""
+    """Run a packaged experiment; `list` names them."""
     from ..methods.registry import Registry
 
     file = Path(Registry().find("experiment", name).target)
@@ -78,26 +79,14 @@ reproduce.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 
 
 def _run(command: str, file: Path | None, dry_run: bool, quiet: bool, **settings: Any) -> None:
+    from .. import api
     from ..experiment.settings import build_experiment
-    from ..pipeline import Coordinator
-    from ..results import load_results
 
     experiment = build_experiment(file, command, **settings)
-    with Coordinator(experiment, quiet) as coordinator:
-        if dry_run:
-            return _list_missing(coordinator)
-        coordinator.execute(coordinator.plan())
-    print(load_results(experiment.out).report())
+    if dry_run:
+        print(printable(api.list_missing(experiment, quiet)))
+        return
+    finished = api.run_experiment(experiment, quiet)
+    print(finished.report)
     print(printable(f"Written to {experiment.out / 'report.md'}"))
-    raise typer.Exit(0 if coordinator.all_done else 1)
-
-
-def _list_missing(coordinator: "Coordinator") -> None:
-    from ..execution.runner import missing_steps
-
-    runs = coordinator.plan()
-    todo = coordinator.unfinished(runs)
-    steps = missing_steps([run.step for run in todo if run.step], coordinator.cache)
-    for step in steps:
-        print(printable(step.label))
-    print(f"{len(todo)} of {len(runs)} runs to do, in {len(steps)} steps")
+    raise typer.Exit(int(finished.has_failures))

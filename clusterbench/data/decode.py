@@ -1,140 +1,120 @@
-"""Many image files, decoded in parallel into one memory-mapped array."""
+"""A block of image files, read and decoded. A file is known by a hash of its bytes."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import concurrent.futures
+import dataclasses
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
 
-import joblib
 import numpy as np
-from PIL import UnidentifiedImageError
 
 from ..errors import InputError
-from ..plugin.arrays import batches
-from ..plugin.journal import report_progress
-from . import imagefile
-from .convert import deep_scale, to_uint8
-from .source import DEFAULT_SIZE
+from ..files.digest import ID, id_of
+from .convert import LEVELS, deep_levels, to_uint8
+from .frames import Frame, are_grey, pixel_ids
 
-LARGEST_KEPT_SIZE = 128
-_WORTH_PROCESSES = 5000  # files; below this, starting processes costs more than the GIL does
-
-
-def decode(
-    paths: Sequence[str],
-    size: int | None,
-    upscale: bool,
-    skip_bad: bool,
-    value_range: tuple[float, float] | None,
-    scratch: Path | None,
-) -> tuple[np.ndarray, dict[int, str]]:
-    """The images of the readable files, and the cause for each file that is not."""
-    bad: dict[int, str] = {}
-    headers = dict(_read_all(imagefile.read_header, paths, (), bad))
-    shape = _common_size({header.size for header in headers.values()}, size, upscale)
-    channels = 1 if all(header.is_grey for header in headers.values()) else 3
-    row_shape = (shape[1], shape[0], channels)
-    _require_disk(len(paths) * int(np.prod(row_shape)), scratch)
-
-    with tempfile.TemporaryFile(dir=scratch) as rows, tempfile.TemporaryFile(dir=scratch) as deep:
-        deep_rows, count = [], 0
-        for _, pixels in _read_all(imagefile.read_pixels, paths, (shape,), bad):
-            pixels = np.broadcast_to(pixels, row_shape)
-            if pixels.dtype != np.uint8:
-                deep_rows.append(count)
-                deep.write(pixels.tobytes())
-                pixels = np.zeros(row_shape, np.uint8)
-            rows.write(pixels.tobytes())
-            count += 1
-        if bad and not (skip_bad and count):
-            causes = "".join(f"\n  {paths[index]}: {bad[index]}" for index in sorted(bad))
-            advice = "\nLeave them out with --skip-bad-images." if count else ""
-            raise InputError(f"{len(bad)} of {len(paths)} files cannot be read:{causes}{advice}")
-        if deep_rows:
-            values = _mapped(deep, np.float32, row_shape)
-            scales = _scales(values, value_range, stretch=len(deep_rows) == count)
-            for row, image, scale in zip(deep_rows, values, scales):
-                rows.seek(row * image.size)
-                rows.write(to_uint8(image, *scale).tobytes())
-        return _mapped(rows, np.uint8, row_shape), bad
+HEADER = np.dtype([("id", ID), ("size", "i4", 2), ("is_grey", "?"), ("has_remark", "?")])
+PICTURE = np.dtype([("id", ID), ("is_grey", "?"), ("is_deep", "?"), ("levels", "f8", LEVELS)])
+_CHANGED = "it changed, moved or went away while the command ran"
 
 
-def _common_size(sizes: set[tuple[int, int]], size: int | None, upscale: bool) -> tuple[int, int]:
-    largest = max(map(max, sizes), default=DEFAULT_SIZE)
-    if len(sizes) == 1 and (
-        largest < size and not upscale if size else largest <= LARGEST_KEPT_SIZE
-    ):
-        return sizes.pop()
-    side = (size if upscale else min(size, largest)) if size else DEFAULT_SIZE
-    return side, side
+@dataclass(frozen=True)
+class Files:
+    paths: list[str]
+    ids: np.ndarray | None = None  # what each must still be
+    scales: np.ndarray | None = None  # black and white, for those with over 8 bits
+    contents: list[bytes] | None = None
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def read(self, index: int) -> bytes:
+        if self.contents is not None:
+            return self.contents[index]
+        if self.ids is None:
+            return Path(self.paths[index]).read_bytes()
+        path = Path(self.paths[index])
+        content = path.read_bytes() if path.is_file() else b""
+        if id_of(content) != self.ids[index : index + 1].tobytes():
+            raise InputError(f"{path}: {_CHANGED}. Run the command again")
+        return content
+
+    def portable(self) -> "Files":
+        """For a machine that does not share our disk."""
+        return dataclasses.replace(self, contents=list(map(self.read, range(len(self)))))
 
 
-def _require_disk(n_bytes: int, scratch: Path | None) -> None:
-    folder = scratch or tempfile.gettempdir()
-    if 2 * n_bytes > shutil.disk_usage(folder).free:
-        raise InputError(
-            f"decoding needs {2 * n_bytes / 1e9:.1f} GB free in {folder}: "
-            "use --cache-dir, --limit or a smaller size"
-        )
+@dataclass(frozen=True)
+class Decoded:
+    facts: np.ndarray  # HEADER or PICTURE, for each file
+    pixels: np.ndarray | None
+    errors: dict[int, str]  # by position
 
 
-def _mapped(file: IO[bytes], dtype: type, row_shape: tuple[int, ...]) -> np.ndarray:
-    file.flush()
-    return np.asarray(np.memmap(file, dtype, mode="r")).reshape(-1, *row_shape)
+def survey(files: Files) -> Decoded:
+    from .imagefile import read_header
+
+    facts = np.zeros(len(files), HEADER)
+
+    def read(index: int, content: bytes) -> None:
+        header = read_header(content)
+        facts[index] = id_of(content), header.size, header.is_grey, bool(header.remark)
+
+    return Decoded(facts, None, _for_each(files, read))
 
 
-def _scales(
-    values: np.ndarray, value_range: tuple[float, float] | None, stretch: bool
-) -> list[tuple[float, float]]:
-    """Black and white for each image: one pair for the whole set."""
-    if value_range:
-        return [value_range] * len(values)
-    flat = values.reshape(len(values), -1)
-    levels = [np.quantile(block, [0, 0.99, 1], axis=1) for block in batches(flat)]
-    low, bright, high = np.concatenate(levels, axis=1)
-    # Floats in 0..1 cannot share a scale with whole numbers: they would be black beside them.
-    is_fraction = (high > 0) & (high <= 1) & (bright % 1 + high % 1 > 0) & (high.max() > 255)
-    rest = ~is_fraction
-    # A few hot pixels must not crush everything else.
-    has_outliers = high.max() > 8 * bright.max() > 0
-    top = bright.max() if has_outliers else high.max()
-    shared = deep_scale(low[rest].min(), top, stretch)
-    return [(0, 1) if fraction else shared for fraction in is_fraction]
+def decode(files: Files, frame: Frame) -> Decoded:
+    """A file with over 8 bits stays black until it is given a scale."""
+    from .imagefile import read_pixels
+
+    facts, pixels = np.zeros(len(files), PICTURE), np.zeros((len(files), *frame.shape), np.uint8)
+
+    def read(index: int, content: bytes) -> None:
+        image = read_pixels(content, (frame.shape[1], frame.shape[0]), frame.crop)
+        if image.dtype != np.uint8:
+            facts["is_deep"][index], facts["levels"][index] = True, deep_levels(image)
+            if files.scales is None:
+                return
+            image = to_uint8(image, *files.scales[index])
+        pixels[index] = frame.apply(image[None])[0] if image.shape[2] > frame.shape[2] else image
+
+    errors = _for_each(files, read)
+    facts["id"], facts["is_grey"] = pixel_ids(pixels), are_grey(pixels)
+    return Decoded(facts, pixels, errors)
 
 
-def _read_all(
-    read: Callable[..., Any], paths: Sequence[str], args: tuple[Any, ...], bad: dict[int, str]
-) -> Iterator[tuple[int, Any]]:
-    """`read` on each file that is not yet known to be bad, in order. Failures go into `bad`."""
-    todo = [(index, path) for index, path in enumerate(paths) if index not in bad]
-    is_many = len(todo) >= _WORTH_PROCESSES
-    step = 256 if is_many else 16
-    parallel = joblib.Parallel(
-        n_jobs=min(8, joblib.cpu_count()),
-        prefer="processes" if is_many else "threads",
-        return_as="generator",
-    )
-    chunks = (todo[start : start + step] for start in range(0, len(todo), step))
-    for results in parallel(joblib.delayed(_read_chunk)(read, chunk, args) for chunk in chunks):
-        for index, result in results:
-            if isinstance(result, str):
-                bad[index] = result
-            else:
-                yield index, result
-        report_progress(index + 1, len(paths), stage="file")
+def pixels_of(block: Files | np.ndarray, frame: Frame) -> np.ndarray:
+    if not isinstance(block, Files):
+        return frame.apply(block)
+    decoded = decode(block, frame)
+    for index, cause in decoded.errors.items():
+        raise InputError(f"{block.paths[index]}: {cause}")
+    assert decoded.pixels is not None
+    return decoded.pixels
 
 
-def _read_chunk(
-    read: Callable[..., Any], chunk: list[tuple[int, str]], args: tuple[Any, ...]
-) -> list[tuple[int, Any]]:
-    imagefile.quieten()
-    results = []
-    for index, path in chunk:
-        try:
-            results.append((index, read(Path(path).read_bytes(), *args)))
-        except UnidentifiedImageError:
-            results.append((index, "damaged, or in a format that Pillow cannot read"))
-        except Exception as error:  # Pillow's decoders raise many kinds
-            results.append((index, getattr(error, "strerror", None) or str(error)))
-    return results
+def _for_each(files: Files, read: Callable[[int, bytes], None]) -> dict[int, str]:
+    from PIL import UnidentifiedImageError
+
+    from .imagefile import quieten
+
+    errors = {}
+
+    def read_some(indices: range) -> None:
+        for index in indices:
+            try:
+                read(index, files.read(index))
+            except InputError:
+                raise
+            except UnidentifiedImageError:
+                errors[index] = "damaged, or in a format that Pillow cannot read"
+            except Exception as error:  # Pillow's decoders raise many kinds
+                errors[index] = getattr(error, "strerror", None) or str(error)
+
+    quieten()
+    chosen = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(8, (int(chosen) if chosen.isdigit() else 0) or os.cpu_count() or 1)
+    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+        list(pool.map(read_some, (range(i, len(files), threads) for i in range(threads))))
+    return errors

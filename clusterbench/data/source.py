@@ -1,5 +1,6 @@
 """What a user's entry under `datasets` refers to."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +11,12 @@ import pydantic
 
 from ..errors import InputError, unknown
 from ..experiment import spec
-from ..methods import parts
+from ..experiment.entries import separate
+from ..methods.building import Setup, build
+from ..methods.parts import Finder, Part
 from .dataset import Dataset
 
-DEFAULT_SIZE = 64  # for image files that are large, or differ in size
+UNNAMED = "array"
 
 
 class Options(pydantic.BaseModel, frozen=True):
@@ -23,7 +26,11 @@ class Options(pydantic.BaseModel, frozen=True):
     layout: Literal["nhwc", "nchw"] | None = None
     value_range: tuple[float, float] | None = None
     labels: bool = True
+    class_depth: pydantic.PositiveInt | None = None
     skip_bad: bool = False
+    imbalance: float | None = pydantic.Field(default=None, ge=1, le=1e7)
+    classes: pydantic.PositiveInt | None = None
+    first: pydantic.PositiveInt | None = None
 
     @pydantic.field_validator("value_range")
     @classmethod
@@ -33,77 +40,80 @@ class Options(pydantic.BaseModel, frozen=True):
         return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DataSource:
     name: str
-    origin: Path | parts.Part | Dataset
+    spec: str  # with its parameters, whatever it was named
+    origin: Path | Part | Dataset
     options: Options
 
-    def read(self, data_dir: Path) -> Dataset:
-        from .readers import read_path
-
+    def read(self, data_dir: Path, scratch: Path) -> Dataset:
+        """An archive is unpacked into `scratch`."""
         if isinstance(self.origin, Path):
-            return read_path(self.origin, self.options.labels)
-        if isinstance(self.origin, parts.Part):
-            return parts.build(self.origin).load(data_dir)
-        return self.origin
+            from .readers import read_path
+
+            return read_path(self.origin, self.options.labels, scratch, self.options.class_depth)
+        if isinstance(self.origin, Dataset):
+            return self.origin
+        dataset = build(self.origin, Setup()).load(data_dir)
+        if not isinstance(dataset, Dataset):
+            raise InputError(
+                f"load() returned {type(dataset).__name__}, not a clusterbench.Dataset"
+            )
+        return dataset
+
+    def is_same_as(self, other: "DataSource") -> bool:
+        is_object = isinstance(self.origin, Dataset)
+        same_origin = self.origin is other.origin if is_object else self.origin == other.origin
+        return same_origin and self.options == other.options
 
 
-def find_sources(entry: Any, finder: parts.Finder, data_dir: Path) -> list[DataSource]:
+def find_sources(entry: Any, finder: Finder, data_dir: Path) -> list[DataSource]:
     """One source for a name, path or array; several for a sweep or a dictionary of them."""
     if isinstance(entry, Mapping):
-        return [
-            DataSource(str(name), source.origin, source.options)
-            for name, value in entry.items()
-            for source in find_sources(value, finder, data_dir)
-        ]
+        return [s for name, value in entry.items() for s in _named(name, value, finder, data_dir)]
+    if isinstance(entry, DataSource):
+        return [entry]
     if not isinstance(entry, str | os.PathLike):
-        if not isinstance(entry, Dataset):
-            entry = Dataset(*entry) if isinstance(entry, tuple) else Dataset(entry)
-        return [DataSource("array", entry, Options())]
-    name, settings = _separate(os.fspath(entry))
+        return [DataSource(UNNAMED, "", _as_dataset(entry), Options())]
+    name, settings = separate(os.fspath(entry))
     return [_source(name, params, finder, data_dir) for params in spec.expand_params(settings)]
 
 
-def split_entries(text: str) -> list[str]:
-    """A comma-separated list, in which a path that exists may hold commas and brackets."""
-    entries: list[str] = []
-    pieces = text.split(",")
-    while pieces:
-        for count in range(len(pieces), 0, -1):
-            head = ",".join(pieces[:count])
-            name, settings = _separate(head)
-            if _exists(name) and "[" not in settings and "]" not in settings:
-                break
-        else:
-            head = spec.split(",".join(pieces), ",")[0]
-            count = head.count(",") + 1
-        entries.append(head.strip())
-        pieces = pieces[count:]
-    return [entry for entry in entries if entry]
+def without_labels(images: Any) -> Any:
+    """The same images, unlabelled. A path wins over a data set of the same name."""
+    if not isinstance(images, str | os.PathLike):
+        return DataSource(UNNAMED, "", _as_dataset(images), Options(labels=False))
+    name, settings = separate(os.fspath(images))
+    unlabelled = "" if "labels=false" in settings.replace(" ", "") else ",labels=false"
+    return f"{os.path.join('.', name) if os.path.exists(name) else name}[{settings}{unlabelled}]"
 
 
-def without_labels(text: str) -> str:
-    """The spec of the same images, unlabelled. A path wins over a data set of the same name."""
-    name, settings = _separate(text)
-    return f"{os.path.join('.', name) if os.path.exists(name) else name}[{settings},labels=false]"
+def _as_dataset(entry: Any) -> Dataset:
+    if isinstance(entry, Dataset):
+        return entry
+    return Dataset(*entry) if isinstance(entry, tuple) else Dataset(entry)
 
 
-def _exists(name: str) -> bool:
-    return os.path.exists(os.path.expanduser(name))
+def _named(name: Any, entry: Any, finder: Finder, data_dir: Path) -> list[DataSource]:
+    """Parameters in the name apply to data given in memory, which has no spec of its own."""
+    sources = find_sources(entry, finder, data_dir)
+    base, settings = separate(str(name))
+    if (
+        isinstance(sources[0].origin, Dataset)
+        and settings.partition("=")[0] in Options.model_fields
+    ):
+        stages = [spec.Stage(base, params) for params in spec.expand_params(settings)]
+        return [DataSource(str(s), str(s), sources[0].origin, _options(s)) for s in stages]
+    swept = [spec.expand_params(separate(source.spec)[1])[0] for source in sources]
+    titles = spec.titles(str(name), swept)
+    return [dataclasses.replace(source, name=title) for source, title in zip(sources, titles)]
 
 
-def _separate(text: str) -> tuple[str, str]:
-    name, bracket, settings = text.rpartition("[")
-    if _exists(text) or not (bracket and settings.endswith("]")):
-        return text, ""
-    return name, settings[:-1]
-
-
-def _source(name: str, params: dict[str, Any], finder: parts.Finder, data_dir: Path) -> DataSource:
+def _source(name: str, params: dict[str, Any], finder: Finder, data_dir: Path) -> DataSource:
     common = {key: params[key] for key in params if key in Options.model_fields}
     own = {key: params[key] for key in params if key not in common}
-    origin: Path | parts.Part
+    origin: Path | Part
     path = Path(name).expanduser()
     named = finder.registry.offers["dataset"]
     if not path.exists() and name.lower() not in named and (data_dir / path).exists():
@@ -119,8 +129,15 @@ def _source(name: str, params: dict[str, Any], finder: parts.Finder, data_dir: P
         raise InputError(f"no such file or folder: {name} (also looked in {data_dir})")
     else:
         origin = finder.named("dataset", spec.Stage(name, own))
+    text = str(spec.Stage(name, params))
+    return DataSource(text, text, origin, _options(spec.Stage(name, common)))
+
+
+def _options(stage: spec.Stage) -> Options:
+    for name in stage.params.keys() - Options.model_fields.keys():
+        raise unknown("data set parameter", name, Options.model_fields)
     try:
-        return DataSource(str(spec.Stage(name, params)), origin, Options(**common))
+        return Options(**stage.params)
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(f"{name}: {problem['loc'][0]}: {problem['msg']}") from None
+        raise InputError(f"{stage.name}: {problem['loc'][0]}: {problem['msg']}") from None

@@ -2,7 +2,6 @@
 
 import contextlib
 import faulthandler
-import functools
 import os
 import pickle
 import signal
@@ -15,14 +14,15 @@ from typing import Any
 
 from ..errors import InputError, Skip, summarise
 from ..files.cache import Cache
-from ..methods import parts
-from ..methods.code import inspect_source, see_current_folder
+from ..methods import building
+from ..methods.code import drop_doubtful_bytecode, files_of, is_same_here
+from ..methods.packages import see_current_folder
+from ..methods.parts import Part
 from ..plugin.journal import Journal, recording
-from . import actions
 from .tasks import Outcome, Task
 
 _PROGRESS_SECONDS = 0.1
-_inspect_once = functools.cache(inspect_source)  # a module is imported once, too
+_checked: set[str] = set()  # a module is imported only once, too
 
 
 def serve(cache: Cache, crash_log: str) -> None:
@@ -30,6 +30,7 @@ def serve(cache: Cache, crash_log: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a plugin's print() must not land among the messages
     sys.stdout = sys.stderr
+    sys.breakpointhook = _refuse_breakpoint
     log = os.open(crash_log, os.O_WRONLY)
     with contextlib.suppress(OSError):
         os.unlink(crash_log)
@@ -39,7 +40,7 @@ def serve(cache: Cache, crash_log: str) -> None:
     see_current_folder()
 
     def send(message: Any) -> None:
-        messages.write(pickle.dumps(message))
+        messages.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
         messages.flush()
 
     with contextlib.suppress(EOFError, BrokenPipeError):
@@ -51,12 +52,11 @@ def perform(task: Task, cache: Cache, send: Callable[[Any], None]) -> Outcome:
     log = Journal(on_progress=_paced(send))
     try:
         if task.part:
-            _require_planned_source(task.part)
-            parts.load(task.part)
+            _require_planned_code(task.part)
+            building.load(task.part)
         send("started")
         with recording(log):
-            value = getattr(actions, task.action)(cache, **task.arguments)
-        return Outcome("ok", value)
+            return Outcome("ok", task.action.perform(cache))
     except Skip as reason:
         return Outcome("skipped", error=str(reason))
     except BaseException as error:
@@ -69,19 +69,20 @@ def perform(task: Task, cache: Cache, send: Callable[[Any], None]) -> Outcome:
         )
 
 
-def _require_planned_source(part: parts.Part) -> None:
-    if isinstance(part.target, str):
-        try:
-            found = _inspect_once(part.target.partition(":")[0])
-        except ImportError:
-            raise InputError(
-                f"the plugin '{part.stage.name}' ({part.package}) is missing"
-            ) from None
-        if found.digest != part.source.digest:
-            raise InputError(
-                f"the plugin '{part.stage.name}' ({part.package}) is another version than the one "
-                "this command started with"
-            )
+def _require_planned_code(part: Part) -> None:
+    if part.code.digest in _checked:
+        return
+    plugin = f"the plugin '{part.stage.name}' ({part.package})"
+    if missing := [name for name, file in files_of(part.code).items() if not file]:
+        raise InputError(f"{plugin} is missing: there is no module {missing[0]}")
+    if not is_same_here(part.code):
+        raise InputError(f"{plugin} is another version than the one this command started with")
+    drop_doubtful_bytecode(part.code)
+    _checked.add(part.code.digest)
+
+
+def _refuse_breakpoint(*arguments: Any, **options: Any) -> None:
+    raise RuntimeError("breakpoint() works only under --debug")
 
 
 def _paced(send: Callable[[Any], None]) -> Callable[[Any], None]:

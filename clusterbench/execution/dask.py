@@ -1,8 +1,11 @@
 """A slot on each worker of a Dask cluster. No shared disk is assumed."""
 
 import concurrent.futures
+import dataclasses
 import itertools
+import pickle
 import uuid
+import warnings
 from collections.abc import Callable
 from importlib import metadata
 from typing import Any
@@ -15,7 +18,7 @@ from ..files.atomic import atomic
 from ..files.cache import Cache
 from ..methods.parts import Part
 from . import dask_worker
-from .tasks import OnProgress, Outcome, Slot, Task, WorkerLost
+from .tasks import Action, OnProgress, Outcome, Slot, Task, WorkerLost, Written
 
 _CONNECT_SECONDS = 5
 _POLL_SECONDS = 0.5
@@ -26,6 +29,7 @@ class DaskExecutor:
         self, scheduler: Any, cache: Cache, parts: list[Part], say: Callable[[str], None]
     ) -> None:
         self.cache, self.parts, self.say = cache, parts, say
+        warnings.filterwarnings("ignore", "Sending large graph")  # a block of images, sent once
         self._owns_client = not isinstance(scheduler, distributed.Client)
         try:
             self.client = scheduler
@@ -45,13 +49,19 @@ class DaskExecutor:
 
     def slots(self) -> list[Slot]:
         addresses = self._addresses()
+        # A nanny may start a worker again under the same address, with nothing that it had.
+        for address, slot in list(self._slots.items()):
+            if slot and slot.is_lost:
+                self._slots.pop(address).lease.release()  # type: ignore[union-attr]
         for address in set(addresses) - set(self._slots):
             try:
                 self._open(address)
             except InputError as error:  # a latecomer must not stop a grid that is under way
                 self._slots[address] = None
                 self.say(f"not using {error}")
-        return [slot for address in addresses if (slot := self._slots.get(address))]
+        return [
+            slot for address in addresses if (slot := self._slots.get(address)) and not slot.is_lost
+        ]
 
     def close(self) -> None:
         for slot in filter(None, self._slots.values()):
@@ -75,13 +85,13 @@ class DaskExecutor:
             raise InputError(f"Dask worker {address}: it has {has}; this is {__version__}")
         slot = self._slots[address] = DaskSlot(self.client, address, self.cache)
         try:
-            slot.wait(slot.lease)
+            slot.life = slot.wait(slot.lease)
             for part in self.parts:
-                outcome = slot.perform(Task("verify", "verify", {}, part), lambda event: None)
+                outcome = slot.perform(Task(Action(), part), lambda event: None)
                 if outcome.status != "ok":
                     raise InputError(f"Dask worker {address}: {outcome.error}")
         except WorkerLost:
-            self._slots[address] = None
+            slot.is_lost = True
 
 
 class DaskSlot:
@@ -91,18 +101,25 @@ class DaskSlot:
         self.lease = client.submit(
             dask_worker.open_slot, self.token, key=f"lease-{self.token}", workers=[address]
         )
+        self.life = ""  # of the worker's process
+        self.is_lost = False
         self._has: set[str] = set()
 
     def perform(self, task: Task, on_progress: OnProgress) -> Outcome:
-        for name in Cache.file_names(set(task.reads) - self._has):
-            self._send(name)
-        self._has.update(task.reads)
-        outcome: Outcome = self._call(dask_worker.perform, task)
-        written = outcome.value or []
-        for name in Cache.file_names(written):
-            self._fetch(name)
-        self._has.update(written)
-        return outcome
+        try:
+            for name in sorted(set(task.reads) - self._has):
+                self._send(name)
+            self._has.update(task.reads)
+            portable = dataclasses.replace(task, action=task.action.portable())
+            # As bytes, which Dask neither looks into nor hashes.
+            outcome: Outcome = self._call(dask_worker.perform, pickle.dumps(portable))
+            for name in outcome.value.files if isinstance(outcome.value, Written) else ():
+                self._fetch(name)
+                self._has.add(name)
+            return outcome
+        except WorkerLost:
+            self.is_lost = True
+            raise
 
     def wait(self, future: Any) -> Any:
         while True:
@@ -116,8 +133,9 @@ class DaskSlot:
                 raise WorkerLost(self.address) from error
 
     def _call(self, function: Callable[..., Any], *args: Any) -> Any:
+        lease = self.token, self.life
         return self.wait(
-            self.client.submit(function, self.token, *args, workers=[self.address], pure=False)
+            self.client.submit(function, lease, *args, workers=[self.address], pure=False)
         )
 
     def _send(self, name: str) -> None:

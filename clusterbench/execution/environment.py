@@ -6,8 +6,11 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 _LIBRARIES = ("clusterbench", "numpy", "scipy", "sklearn", "torch", "faiss", "transformers")
 
@@ -21,8 +24,25 @@ def describe_environment() -> dict[str, Any]:
     return {
         "versions": {"python": platform.python_version(), **versions},
         "hardware": hardware,
-        "threads": int(os.environ["OMP_NUM_THREADS"]),
+        "threads": usable_cores(),
     }
+
+
+def usable_cores() -> int:
+    chosen = _own_variables().get("OMP_NUM_THREADS", "")
+    if chosen.isdigit() and int(chosen):
+        return int(chosen)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
+
+
+def _own_variables() -> Mapping[str, str]:
+    """Starting a Dask cluster here sets its workers' variables in this process too."""
+    dask = sys.modules.get("dask") if "distributed" in sys.modules else None
+    theirs = dask.config.get("distributed.nanny.pre-spawn-environ", {}) if dask else {}
+    if theirs and all(os.environ.get(name) == str(value) for name, value in theirs.items()):
+        return psutil.Process().environ()  # as they were when this process started
+    return os.environ
 
 
 @functools.cache

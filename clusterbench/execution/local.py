@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from .environment import usable_cores
 from .process import LocalSlot
 from .tasks import Slot
 
@@ -32,14 +33,6 @@ class LocalExecutor:
     def close(self) -> None:
         for slot in self._slots:
             slot.close()
-
-
-def usable_cores() -> int:
-    chosen = os.environ.get("OMP_NUM_THREADS", "")
-    if chosen.isdigit() and int(chosen):
-        return int(chosen)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
 
 
 def visible_gpus() -> list[str]:

@@ -25,15 +25,15 @@ _KEEP_FREED_MEMORY = {
 class ChildProcess:
     def __init__(self, cache_root: Path, environment: dict[str, str]) -> None:
         descriptor, name = tempfile.mkstemp(prefix="clusterbench-crash-")
-        self._crash_log = os.fdopen(descriptor, "rb")
+        self._crash_log, self._crash_path = os.fdopen(descriptor, "rb"), name
         self._timed_out = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.child", str(cache_root), name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={
-                **_KEEP_FREED_MEMORY,
                 **os.environ,
+                **_KEEP_FREED_MEMORY,
                 **environment,
                 "PYTHONPATH": os.pathsep.join(_import_path()),
             },
@@ -70,10 +70,17 @@ class ChildProcess:
             if timer.is_alive():
                 timer.join()  # it may have fired, and must not be left to kill the next task
             return self._cause_of_death(task) if self._timed_out else message
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, OSError, pickle.UnpicklingError):  # a closed pipe is EINVAL on Windows
             return self._cause_of_death(task)
         finally:
             timer.cancel()
+
+    def close(self) -> None:
+        self.kill()
+        if not _IS_POSIX:  # there the child could not remove a file that was open
+            self._crash_log.close()
+        with contextlib.suppress(OSError):
+            os.unlink(self._crash_path)
 
     def kill(self) -> None:
         self._process.kill()
@@ -138,11 +145,13 @@ class LocalSlot:
 
     def perform(self, task: Task, on_progress: OnProgress) -> Outcome:
         # FAISS and torch each bring an OpenMP runtime, and on macOS the two crash together.
-        uses_faiss = task.part is not None and "faiss" in task.part.source.libraries
+        uses_faiss = task.part is not None and "faiss" in task.part.code.libraries
         with self._lock:
             if self._is_closed:
                 return Outcome("failed", error="the command was stopped")
             if uses_faiss not in self._children or not self._children[uses_faiss].is_alive:
+                if uses_faiss in self._children:
+                    self._children[uses_faiss].close()
                 self._children[uses_faiss] = ChildProcess(self.cache_root, self._environment)
         return self._children[uses_faiss].perform(task, on_progress)
 
@@ -150,4 +159,4 @@ class LocalSlot:
         with self._lock:
             self._is_closed = True
             for child in self._children.values():
-                child.kill()
+                child.close()

@@ -1,13 +1,16 @@
 """Progress: bars on a terminal, plain lines in a log."""
 
 import datetime
+import html
 import sys
 import threading
 import time
 from typing import Any
 
 from ..files.text import printable
+from ..plugin.journal import Event
 from .tasks import OnProgress, Outcome
+from .tracebacks import own_frames
 
 _LOG_SECONDS = 15
 
@@ -20,10 +23,15 @@ class Progress:
         self.total = self.done = 0
         self._began = time.monotonic()
         self._started: dict[str, float] = {}
+        self._explained: set[str] = set()
 
     def say(self, text: str) -> None:
         if not self.quiet:
-            sys.stderr.write(printable(text) + "\n")
+            self.warn(text)
+
+    def warn(self, text: str) -> None:
+        """Shown even when progress is not."""
+        sys.stderr.write(printable(text) + "\n")
 
     def expect(self, total: int) -> None:
         self.total, self.done, self._began = total, 0, time.monotonic()
@@ -31,7 +39,7 @@ class Progress:
     def start(self, label: str) -> OnProgress:
         last = self._started[label] = time.monotonic()
 
-        def update(event: tuple[str, int, int, float | None]) -> None:
+        def update(event: Event) -> None:
             nonlocal last
             if time.monotonic() - last > _LOG_SECONDS:
                 last = time.monotonic()
@@ -39,15 +47,21 @@ class Progress:
 
         return update
 
-    def finish(self, label: str, outcome: Outcome) -> None:
-        self.done += 1
+    def finish(self, label: str, outcome: Outcome, is_step: bool = True) -> None:
+        self.done += is_step
         now = time.monotonic()
-        result = f"{now - self._started.pop(label, now):.1f} s"
-        if outcome.status != "ok":
-            result = f"{outcome.status}: {outcome.error}"
-        count = f"[{self.done}/{self.total}] " if self.total else ""
-        left = f" ({self.time_left()})" if self.done < self.total else ""
-        self.say(f"{count}{label}: {result}{left}")
+        seconds = now - self._started.pop(label, now)
+        result = (
+            f"{seconds:.1f} s" if outcome.status == "ok" else f"{outcome.status}: {outcome.error}"
+        )
+        count = f"[{self.done}/{self.total}] " * is_step
+        left = f" ({self.time_left()})" if is_step and self.done < self.total else ""
+        frames = own_frames(outcome.traceback)
+        if frames and frames not in self._explained:  # once, however many seeds share it
+            self._explained.add(frames)
+            self.warn(f"{count}{label}: {result}\n{frames}")
+        elif is_step or (seconds > 1 and not outcome.is_input_error):
+            self.say(f"{count}{label}: {result}{left}")
 
     def time_left(self) -> str:
         pace = (time.monotonic() - self._began) / self.done
@@ -64,15 +78,16 @@ class TerminalProgress(Progress):
         self._rows: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def say(self, text: str) -> None:
+    def warn(self, text: str) -> None:
         if self._bars:
             self._bars.console.out(printable(text), highlight=False)
         else:
-            super().say(text)
+            super().warn(text)
 
     def expect(self, total: int) -> None:
         super().expect(total)
-        self._add_row("steps", total)
+        if total:
+            self._add_row("steps", total)
 
     def start(self, label: str) -> OnProgress:
         super().start(label)
@@ -81,11 +96,11 @@ class TerminalProgress(Progress):
             row, completed=event[1], total=event[2], status=_status(event)
         )
 
-    def finish(self, label: str, outcome: Outcome) -> None:
-        super().finish(label, outcome)
+    def finish(self, label: str, outcome: Outcome, is_step: bool = True) -> None:
+        super().finish(label, outcome, is_step)
         if label in self._rows:
             self._bars.remove_task(self._rows.pop(label))
-        if self.total:
+        if is_step:
             status = f"{self.done}/{self.total}, {self.time_left()}"
             self._bars.update(self._rows["steps"], completed=self.done, status=status)
 
@@ -114,10 +129,58 @@ class TerminalProgress(Progress):
             return self._rows[label]
 
 
-def make_progress(quiet: bool) -> Progress:
-    return TerminalProgress() if sys.stderr.isatty() and not quiet else Progress(quiet)
+class NotebookProgress(Progress):
+    """One output that is rewritten in place. It needs no widgets."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._running: dict[str, str] = {}
+        self._display: Any = None
+        self._shown_at = 0.0
+
+    def expect(self, total: int) -> None:
+        from IPython.display import display
+
+        super().expect(total)
+        self._display = self._display or display({"text/plain": ""}, raw=True, display_id=True)
+
+    def start(self, label: str) -> OnProgress:
+        super().start(label)
+        self._show(label, "")
+        return lambda event: self._show(label, _status(event))
+
+    def finish(self, label: str, outcome: Outcome, is_step: bool = True) -> None:
+        self.quiet = outcome.status == "ok"
+        super().finish(label, outcome, is_step)
+        self.quiet = False
+        self._show(label, None)
+
+    def _show(self, label: str, status: str | None) -> None:
+        if status is None:
+            self._running.pop(label, None)
+        else:
+            self._running[label] = status
+        is_due = time.monotonic() - self._shown_at > 0.2 or not self._running
+        if self._display and is_due:
+            self._shown_at = time.monotonic()
+            left = f", {self.time_left()}" if 0 < self.done < self.total else ""
+            lines = [f"{self.done}/{self.total} steps{left}"] * bool(self.total)
+            lines += [f"{name}: {text}" for name, text in list(self._running.items())]
+            text = printable("\n".join(lines))
+            bar = f'<progress value="{self.done}" max="{max(1, self.total)}"></progress>'
+            shown = {"text/plain": text, "text/html": f"{bar}<pre>{html.escape(text)}</pre>"}
+            self._display.update(shown, raw=True)
 
 
-def _status(event: tuple[str, int, int, float | None]) -> str:
+def make_progress(quiet: bool, debug: bool = False) -> Progress:
+    if quiet or debug:  # bars would write over a debugger's prompt
+        return Progress(quiet)
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if hasattr(shell, "kernel"):
+        return NotebookProgress()
+    return TerminalProgress() if sys.stderr.isatty() else Progress()
+
+
+def _status(event: Event) -> str:
     stage, done, total, loss = event
     return f"{stage} {done}/{total}" + ("" if loss is None else f", loss {loss:.4g}")

@@ -1,131 +1,138 @@
-"""The one runner: it gives each step to a free slot as soon as the step's inputs exist."""
+"""The one runner: it gives each job's pieces to free slots as soon as the job's inputs exist."""
 
 import collections
-import dataclasses
+import graphlib
 import heapq
+import itertools
 import queue
 import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import filelock
-
-from ..experiment.settings import Experiment
-from ..files.cache import Cache
-from ..plan.steps import Step
+from .inline import InlineExecutor
 from .progress import Progress
-from .tasks import Executor, Outcome, Slot, Task, WorkerLost
+from .tasks import OK, Executor, OnProgress, Outcome, Slot, WorkerLost
 
-_MOST_LOSSES = 3  # a step that takes this many machines down is itself the cause
+_MOST_LOSSES = 3  # a piece that takes this many machines down is itself the cause
 _SLOT_REFRESH_SECONDS = 1.0
 
-
-def missing_steps(goals: list[Step], cache: Cache) -> dict[Step, list[str]]:
-    """The steps that the goals need and the cache lacks, inputs first, with their splits."""
-    missing: dict[Step, list[str]] = {}
-    checked: set[tuple[Step, str]] = set()
-
-    def require(step: Step, split: str) -> None:
-        if (step, split) in checked:
-            return
-        checked.add((step, split))
-        splits = [split] if step.is_clustering else list(dict.fromkeys([split, "test"]))
-        if step in missing:
-            missing[step] = list(dict.fromkeys(missing[step] + splits))
-            return
-        # Also behind a cached step, since a run's record accounts for every step that led to it.
-        for parent in step.parents:
-            require(parent, step.fit_split)
-        if not _is_cached(step, splits, cache):
-            missing[step] = splits
-
-    for goal in goals:
-        require(goal, "test")
-    return missing
+Piece = Callable[[Slot, OnProgress], Outcome]
 
 
-def _is_cached(step: Step, splits: list[str], cache: Cache) -> bool:
-    names = [step.result(split) for split in splits]
-    # Features from two separate trainings must never be used as one encoder's.
-    return all(map(cache.is_intact, names)) and (
-        len({(cache.meta(name) or {})["attempt"] for name in names}) == 1
-    )
+class Job:
+    """Something that a command has to get done, in any number of pieces."""
 
+    label = ""
+    is_step = False  # steps are counted in the progress
+    needs: Sequence["Job"] = ()  # if one of these fails, so does this job
+    follows: Sequence["Job"] = ()  # these merely go first
 
-def input_names(step: Step) -> dict[str, list[str | None]]:
-    """The cached arrays that a step reads: to fit, and to encode each split."""
+    def pieces(self) -> list[Piece]:
+        """Called once its needs are met. Pieces run at the same time, each on a slot."""
+        return []
 
-    def names(split: str, with_clusterings: bool) -> list[str | None]:
-        return [
-            source[split]
-            if not isinstance(source, Step)
-            else (source.result(split) if with_clusterings or not source.is_clustering else None)
-            for source in step.inputs
-        ]
-
-    splits = [] if step.is_clustering else [step.fit_split, "test"]
-    return {"fit": names(step.fit_split, True)} | {split: names(split, False) for split in splits}
+    def conclude(self, outcome: Outcome) -> None:
+        """Called last, with the first failure among its needs and pieces if there is one."""
 
 
 class Runner:
-    def __init__(
-        self, experiment: Experiment, cache: Cache, executor: Executor, progress: Progress
-    ) -> None:
-        self.experiment, self.cache = experiment, cache
+    def __init__(self, executor: Executor, progress: Progress) -> None:
         self.executor, self.progress = executor, progress
-        self._finished: queue.SimpleQueue[tuple[Slot, Step, Any]] = queue.SimpleQueue()
         self._slots: list[Slot] = []
         self._slots_seen_at = -_SLOT_REFRESH_SECONDS
 
-    def run(self, todo: dict[Step, list[str]], settle: Callable[[Step, Outcome], None]) -> None:
-        """Perform the steps. `settle` hears of each, also of those that a failure has spoilt."""
-        order = {step: position for position, step in enumerate(todo)}
-        waiting = {step: {parent for parent in step.parents if parent in todo} for step in todo}
-        children = collections.defaultdict(list)
-        for step, parents in waiting.items():
-            for parent in parents:
-                children[parent].append(step)
-        ready = [(order[step], step) for step, parents in waiting.items() if not parents]
-        busy: set[Slot] = set()
-        losses: collections.Counter[Step] = collections.Counter()
+    def run(self, jobs: Sequence[Job]) -> dict[Job, Outcome]:
+        """Earlier jobs go first."""
+        self._rank = {job: rank for rank, job in enumerate(jobs)}
+        self._graph = graphlib.TopologicalSorter({job: [*job.needs, *job.follows] for job in jobs})
+        self._graph.prepare()
+        self._outcomes: dict[Job, Outcome] = {}
+        self._waiting: list[tuple[int, int, Job, Piece]] = []
+        self._open: dict[Job, tuple[int, OnProgress | None]] = {}  # pieces left, and its bar
+        self._finished: queue.SimpleQueue = queue.SimpleQueue()
+        self._losses: collections.Counter[Piece] = collections.Counter()
+        self._busy: set[Slot] = set()
+        self._numbers = itertools.count()
+        self.progress.expect(sum(job.is_step for job in jobs))
+        while self._graph.is_active():
+            self._hand_out()  # before the ready jobs, so that no slot idles while a run is stored
+            if ready := self._graph.get_ready():
+                for job in sorted(ready, key=self._rank.__getitem__):
+                    self._begin(job)
+            else:
+                self._collect()
+        return self._outcomes
 
-        def conclude(step: Step, outcome: Outcome) -> None:
-            del waiting[step]
-            settle(step, outcome)
-            self.progress.finish(step.label, outcome)
-            for child in children.pop(step, []):
-                if child in waiting and outcome.status != "ok":
-                    conclude(child, outcome)
-                elif child in waiting:
-                    waiting[child].remove(step)
-                    if not waiting[child]:
-                        heapq.heappush(ready, (order[child], child))
+    def _begin(self, job: Job) -> None:
+        failures = [self._outcomes[need] for need in job.needs]
+        self._outcomes[job] = next((each for each in failures if each.status != "ok"), OK)
+        pieces = job.pieces() if self._outcomes[job] is OK else []
+        if not pieces:
+            return self._conclude(job, is_shown=job.is_step)
+        self._open[job] = len(pieces), None
+        for piece in pieces:
+            self._queue(job, piece)
 
-        self.progress.expect(len(todo))
-        while waiting:
-            for slot in self._current_slots():
-                if ready and slot not in busy:
-                    busy.add(slot)
-                    _, step = heapq.heappop(ready)
-                    work = (slot, step, todo[step])
-                    threading.Thread(target=self._work, args=work, daemon=True).start()
-            try:
-                slot, step, result = self._finished.get(timeout=_SLOT_REFRESH_SECONDS)
-            except queue.Empty:
+    def _queue(self, job: Job, piece: Piece) -> None:
+        heapq.heappush(self._waiting, (self._rank[job], next(self._numbers), job, piece))
+
+    def _hand_out(self) -> None:
+        free = [s for s in self._current_slots() if s not in self._busy] if self._waiting else []
+        while free and self._waiting:
+            *_, job, piece = heapq.heappop(self._waiting)
+            if self._outcomes[job] is not OK:
+                self._settle(job, OK)
                 continue
-            busy.remove(slot)
-            if isinstance(result, WorkerLost):
-                self._slots = [other for other in self._slots if other is not slot]
-                self.progress.say(f"lost the worker {result}, which had {step.label}")
-                losses[step] += 1
-                if losses[step] < _MOST_LOSSES:
-                    heapq.heappush(ready, (order[step], step))
-                    continue
-                result = Outcome("failed", error=f"{_MOST_LOSSES} workers were lost running it")
-            if isinstance(result, BaseException):
-                raise result
-            conclude(step, result)
+            left, report = self._open[job]
+            self._open[job] = left, (report := report or self.progress.start(job.label))
+            self._busy.add(slot := free.pop(0))
+            if isinstance(self.executor, InlineExecutor):  # debuggers want the main thread
+                self._finished.put((slot, job, piece, piece(slot, report)))
+            else:
+                work = slot, job, piece, report
+                threading.Thread(target=self._work, args=work, daemon=True).start()
+
+    def _work(self, slot: Slot, job: Job, piece: Piece, report: OnProgress) -> None:
+        result: Outcome | BaseException
+        try:
+            result = piece(slot, report)
+        except BaseException as error:
+            result = error
+        self._finished.put((slot, job, piece, result))
+
+    def _collect(self) -> None:
+        if not (self._busy or self._waiting):
+            return
+        try:
+            slot, job, piece, result = self._finished.get(timeout=_SLOT_REFRESH_SECONDS)
+        except queue.Empty:
+            return
+        self._busy.remove(slot)
+        if isinstance(result, WorkerLost):
+            self._slots = [other for other in self._slots if other is not slot]
+            self.progress.say(f"lost the worker {result}, which had {job.label}")
+            self._losses[piece] += 1
+            if self._losses[piece] < _MOST_LOSSES:
+                return self._queue(job, piece)
+            result = Outcome("failed", error=f"{_MOST_LOSSES} workers were lost running it")
+        if isinstance(result, BaseException):
+            raise result
+        self._settle(job, result)
+
+    def _settle(self, job: Job, outcome: Outcome) -> None:
+        if outcome.status != "ok" and self._outcomes[job] is OK:
+            self._outcomes[job] = outcome
+        left, report = self._open.pop(job)
+        if left > 1:
+            self._open[job] = left - 1, report
+        else:
+            self._conclude(job, is_shown=True)
+
+    def _conclude(self, job: Job, is_shown: bool) -> None:
+        job.conclude(self._outcomes[job])
+        if is_shown:
+            self.progress.finish(job.label, self._outcomes[job], is_step=job.is_step)
+        self._graph.done(job)
 
     def _current_slots(self) -> list[Slot]:
         if time.monotonic() - self._slots_seen_at >= _SLOT_REFRESH_SECONDS:
@@ -135,33 +142,3 @@ class Runner:
             if not self._slots and (had_slots or is_first):
                 self.progress.say("waiting for workers")
         return self._slots
-
-    def _work(self, slot: Slot, step: Step, splits: list[str]) -> None:
-        result: Outcome | BaseException
-        try:
-            # Another command may be on this very step; if so, wait and use its result.
-            with filelock.FileLock(self.cache.root / f"{step.key}.lock"):
-                if _is_cached(step, splits, self.cache):
-                    result = Outcome("ok")
-                else:
-                    result = slot.perform(self._task(step, splits), self.progress.start(step.label))
-        except BaseException as error:
-            result = error
-        if isinstance(result, Outcome) and result.error:
-            result = dataclasses.replace(result, error=f"{step.node.part}: {result.error}")
-        self._finished.put((slot, step, result))
-
-    def _task(self, step: Step, splits: list[str]) -> Task:
-        experiment, inputs = self.experiment, input_names(step)
-        arguments = {
-            "key": step.key,
-            "part": step.node.part,
-            "settings": {**step.settings, "budget": experiment.budget, "device": experiment.device},
-            "inputs": inputs,
-            "splits": splits,
-        }
-        if step.is_clustering:
-            arguments["wants_silhouette"] = step.wants_silhouette
-        reads = tuple({name: None for names in inputs.values() for name in names if name})
-        action = "cluster" if step.is_clustering else "encode"
-        return Task(action, step.label, arguments, step.node.part, reads, experiment.timeout)

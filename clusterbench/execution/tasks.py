@@ -4,19 +4,37 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ..files.cache import Cache
 from ..methods.parts import Part
+from ..plugin.journal import Event
 
-OnProgress = Callable[[tuple[str, int, int, float | None]], None]
+OnProgress = Callable[[Event], None]
+
+
+class Action:
+    """Work that is pickled to a worker, and done there."""
+
+    def perform(self, cache: Cache) -> Any:
+        """By default nothing: every task begins by checking that its part is there, unchanged."""
+
+    def portable(self) -> "Action":
+        """The same, for a machine that does not share our disk."""
+        return self
 
 
 @dataclass(frozen=True)
 class Task:
-    action: str  # a function of `actions`
-    label: str
-    arguments: dict[str, Any]
+    action: Action
     part: Part | None = None
-    reads: tuple[str, ...] = ()  # cached arrays
+    reads: tuple[str, ...] = ()  # files of the cache
     timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Written:
+    """What an action returns if its results are files in the worker's cache."""
+
+    files: list[str]
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,9 @@ class Outcome:
     traceback: str = ""
     is_input_error: bool = False
     warnings: list[str] = field(default_factory=list)
+
+
+OK = Outcome("ok")
 
 
 class WorkerLost(Exception):

@@ -1,9 +1,11 @@
 """The experiment: what the command line, TOML files and the Python API all build."""
 
+import operator
 import os
 import shlex
 import tomllib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,9 +13,9 @@ import platformdirs
 import pydantic
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from ..data.source import split_entries
 from ..errors import InputError, unknown
 from . import spec
+from .entries import split_entries
 from .papers import Claim, Paper, read_figures
 from .presentation import Presentation
 
@@ -24,8 +26,12 @@ def _seed_list(value: Any) -> Any:
     if isinstance(value, str):
         value = [seed for seed in value.split(",") if seed.strip()] if "," in value else int(value)
     if isinstance(value, Iterable):
-        return list(dict.fromkeys(map(int, value)))
-    if not 0 < value <= MAX_RUNS:
+        return list(
+            dict.fromkeys(
+                int(seed) if isinstance(seed, str) else operator.index(seed) for seed in value
+            )
+        )
+    if isinstance(value, bool | float) or not 0 < value <= MAX_RUNS:
         raise ValueError(f"give a count from 1 to {MAX_RUNS:,}, or a list such as 0,3,7 or 7,")
     return list(range(value))
 
@@ -61,13 +67,26 @@ class Grid(pydantic.BaseModel, extra="forbid"):
     datasets: Datasets | None = None
     encoders: Specs | None = None
     clusterers: Specs | None = None
+    methods: Specs | None = None
     seeds: Seeds | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """A grid with nothing left unset. It may lack `methods`, or encoders and clusterers."""
+
+    datasets: list[Any]
+    encoders: list[Any]
+    clusterers: list[Any]
+    methods: list[Any]
+    seeds: list[int]
 
 
 class Experiment(pydantic.BaseModel, extra="forbid"):
     datasets: Datasets = ["digits"]
     encoders: Specs = ["raw", "hog", "cae", "aae", "bae"]
     clusterers: Specs = ["kmeans"]
+    methods: Specs | None = None
     seeds: Seeds = [0, 1, 2, 3, 4]
     grid: list[Grid] = [Grid()]
 
@@ -84,6 +103,7 @@ class Experiment(pydantic.BaseModel, extra="forbid"):
     jobs: Annotated[int, Field(ge=1, le=512)] | None = None
     timeout: Annotated[PositiveFloat, Field(le=1e9)] | None = None
     scheduler: Any = None
+    debug: bool = False
 
     title: str = ""
     notes: list[str] = []
@@ -93,11 +113,16 @@ class Experiment(pydantic.BaseModel, extra="forbid"):
     table: Presentation = Presentation()
     command: str = ""
 
-    def grids(self) -> list[dict[str, list[Any]]]:
-        return [
-            {axis: getattr(grid, axis) or getattr(self, axis) for axis in Grid.model_fields}
-            for grid in self.grid
-        ]
+    def blocks(self) -> list[Block]:
+        """`methods` take the place of the encoders and clusterers, unless those are set too."""
+        blocks = []
+        for grid in self.grid:
+            axes = {axis: getattr(grid, axis) or getattr(self, axis) for axis in Grid.model_fields}
+            is_set_above = not grid.methods and {"encoders", "clusterers"} & self.model_fields_set
+            if axes["methods"] and not (grid.encoders or grid.clusterers or is_set_above):
+                axes |= {"encoders": [], "clusterers": []}
+            blocks.append(Block(**axes | {"methods": axes["methods"] or []}))
+        return blocks
 
 
 def build_experiment(
@@ -120,6 +145,8 @@ def build_experiment(
         raise InputError(f"{place}: {message} (got {problem['input']!r})") from None
     except TypeError as error:
         raise InputError(f"seeds: give a count or a list of whole numbers ({error})") from None
+    if experiment.debug and (experiment.scheduler or experiment.timeout):
+        raise InputError("--debug works in this one process, so not with --scheduler or --timeout")
     experiment.notes += [note] if note else []
     experiment.grid = _overridden(experiment, set(given))
     experiment.command = _command(command, given)
@@ -145,6 +172,8 @@ def _read(file: Path) -> dict[str, Any]:
     try:
         content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         settings = {name.replace("-", "_"): value for name, value in content.items()}
+        if len(settings) < len(content):
+            raise ValueError("a setting is given twice, once with - and once with _")
         if isinstance(paper := settings.get("paper"), dict) and "figures" in paper:
             paper["figures"] = read_figures(file.parent / paper["figures"])
     except (OSError, ValueError) as error:
@@ -158,6 +187,8 @@ def _read(file: Path) -> dict[str, Any]:
 
 def _beside(file: Path, entry: Any) -> Any:
     """A path in an experiment file means the file's neighbour, if it has one of that name."""
+    if isinstance(entry, dict):
+        return {name: _beside(file, value) for name, value in entry.items()}
     is_neighbour = isinstance(entry, str) and (file.parent / entry.partition("[")[0]).exists()
     return str(file.parent / entry) if is_neighbour else entry
 

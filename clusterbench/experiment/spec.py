@@ -1,5 +1,6 @@
 """The spec language: `name[key=value]`, sweeps (`|`), chains (`+`) and lists (`(a,b)`)."""
 
+import functools
 import itertools
 import math
 import re
@@ -9,6 +10,8 @@ from typing import Any
 from ..errors import InputError
 
 MAX_SWEEP = 100_000
+MAX_NESTING = 12
+MAX_STAGES = 30
 _CLOSER = {"[": "]", "(": ")"}
 _WORDS = {"true": True, "false": False, "none": None}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -38,6 +41,8 @@ def split(text: str, separator: str) -> list[str]:
             quote = character
         elif character in _CLOSER:
             expected.append(_CLOSER[character])
+            if len(expected) > MAX_NESTING:
+                raise InputError(f"brackets nest more than {MAX_NESTING} deep in '{text[:60]}...'")
         elif character in _CLOSER.values():
             if not expected or expected.pop() != character:
                 raise InputError(f"unexpected '{character}' in '{text}'")
@@ -51,7 +56,10 @@ def split(text: str, separator: str) -> list[str]:
 
 def expand(text: str) -> list[Chain]:
     """Every chain that a spec stands for: one, unless it holds a sweep."""
-    return _product([expand_stage(stage) for stage in split(text, "+")], text)
+    stages = split(text, "+")
+    if len(stages) > MAX_STAGES:
+        raise InputError(f"a chain has more than {MAX_STAGES} stages in '{text[:60]}...'")
+    return _product(list(map(expand_stage, stages)), text)
 
 
 def parse(text: str) -> Chain:
@@ -114,8 +122,15 @@ def format_value(value: Any) -> str:
     return str(value)
 
 
+@functools.lru_cache(1024)
 def _reads_back(text: str) -> bool:
     try:
         return expand_params(f"key={text}") == [{"key": text}]
     except InputError:
         return False
+
+
+def titles(name: str, members: list[dict[str, Any]]) -> list[str]:
+    """What to call each member of a sweep that has one name: that, with what sets it apart."""
+    swept = [k for k in members[0] if len({format_value(own.get(k)) for own in members}) > 1]
+    return [str(Stage(name, {key: own[key] for key in swept})) for own in members]

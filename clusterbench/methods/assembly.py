@@ -7,8 +7,10 @@ import numpy as np
 from ..experiment import spec as specs
 from ..plugin import contract
 from ..plugin.estimators import Encoder
-from . import parts
+from .building import Setup, build
 from .description import describe
+from .fitting import cluster
+from .parts import Finder
 from .registry import Registry
 from .tree import Images, Node, Resolver, single_stage
 
@@ -19,7 +21,7 @@ def make_encoder(spec: str, budget: str = "standard", **params: Any) -> Any:
     """The encoder that a spec names. `params` go to the last stage of a chain."""
     node, settings = _resolve(spec, budget, params)
     if node.inputs == (Images(),) and not node.description.inputs:
-        estimator = parts.build(node.part, budget, **settings)
+        estimator = build(node.part, Setup(budget, **settings))
         if isinstance(estimator, Encoder):
             return estimator
     return Assembly(node, budget, **settings)
@@ -28,7 +30,7 @@ def make_encoder(spec: str, budget: str = "standard", **params: Any) -> Any:
 def make_clusterer(spec: str, budget: str = "standard", **params: Any) -> Any:
     """The clusterer that a spec names."""
     stage, settings = _with_params(single_stage(specs.parse(spec)), params)
-    return parts.build(parts.Finder(Registry()).named("clusterer", stage), budget, **settings)
+    return build(Finder(Registry()).named("clusterer", stage), Setup(budget, **settings))
 
 
 def _with_params(stage: specs.Stage, params: dict[str, Any]) -> tuple[specs.Stage, dict[str, Any]]:
@@ -41,7 +43,7 @@ def _resolve(spec: str, budget: str, params: dict[str, Any]) -> tuple[Node, dict
     *before, last = specs.parse(spec)
     last, settings = _with_params(last, params)
     device = settings.get("device", "auto")
-    resolver = Resolver(parts.Finder(Registry()), lambda part: describe(part, budget, device))
+    resolver = Resolver(Finder(Registry()), lambda part: describe(part, budget, device))
     return resolver.chain((*before, last)), settings
 
 
@@ -53,7 +55,7 @@ class Assembly(Encoder):
         node: Node,
         budget: str = "standard",
         random_state: int | None = None,
-        n_clusters: int | None = None,
+        n_clusters: int | str | None = None,
         device: str = "auto",
     ) -> None:
         self.node = node
@@ -78,7 +80,7 @@ class Assembly(Encoder):
     ) -> Any:
         if isinstance(node, Images):
             return node.apply(images)
-        if node.part.kind == "clusterer" and not fitting:
+        if node.is_clusterer and not fitting:
             return None
         if node.label not in done:
             inputs = [self._result(source, images, done, fitting) for source in node.inputs]
@@ -90,8 +92,12 @@ class Assembly(Encoder):
         return done[node.label]
 
     def _fit(self, node: Node, inputs: list[np.ndarray]) -> np.ndarray:
-        settings = {name: getattr(self, name) for name in _SETTINGS}
-        estimator = self.steps_[node.label] = parts.build(node.part, self.budget, **settings)
-        if node.part.kind == "clusterer":
-            return contract.fit_predict(estimator, inputs[0])
-        return contract.fit_transform(estimator, inputs)
+        is_told = node.description.takes_n_clusters
+        setup = Setup(
+            self.budget, self.n_clusters if is_told else None, self.random_state, self.device
+        )
+        if node.is_clusterer:
+            self.steps_[node.label], labels = cluster(node.part, setup, inputs)
+            return labels
+        self.steps_[node.label] = build(node.part, setup)
+        return contract.fit_transform(self.steps_[node.label], inputs)

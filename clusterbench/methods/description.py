@@ -1,6 +1,7 @@
-"""What planning needs to know about a part. Learnt in a worker, then kept under its source hash."""
+"""What planning needs to know about a part. Learnt in a worker, then kept under its code's hash."""
 
 import contextlib
+import inspect
 import json
 import sys
 from collections.abc import Callable
@@ -12,57 +13,81 @@ import platformdirs
 
 from ..errors import InputError
 from ..files.cache import Cache
-from . import parts
-from .code import inspect_source
-from .fingerprint import digest, fingerprint
+from ..files.digest import digest
+from ..plugin import contract
+from .building import Setup, build, chosen_params, open_settings
+from .code import core_digest, inspect_code
+from .fingerprint import fingerprint
+from .parts import Part, default_params, params_of
+
+_DESCRIBING = ("methods.description", "methods.building", "plugin.contract", "plugin.estimators")
 
 
 @dataclass(frozen=True)
 class Description:
     params: dict[str, Any]  # with defaults and the budget filled in
     takes_n_clusters: bool
+    chooses_count: bool
     deterministic: bool
     outside_data: bool | str
+    pinned: dict[str, Any]
+    hidden_code: str  # a hash of the imports that are found only once it has changed `sys.path`
     image_size: int | None
     upscale: bool
+    framing: str
+    per_image: bool
+    learns: bool
     inputs: list[str]
     accepts_features: bool
-    can_transform: bool
+    takes_unseen: bool  # it has `transform`, or `predict` if it is a clusterer
 
 
-def describe(part: parts.Part, budget: str, device: str) -> Description:
+def describe(part: Part, budget: str, device: str) -> Description:
     """Build the estimator, let it check its settings, and read its declarations."""
-    from ..plugin.estimators import Method
+    from ..plugin.estimators import Encoder, Method
 
     if "random_state" in part.stage.params:
         raise InputError(f"{part}: random_state comes from the run's seed; use --seeds")
-    left_open = parts.open_settings(part)
-    estimator = parts.build(part, budget, device=device, n_clusters=2, random_state=0)
+    left_open = open_settings(part)
+    estimator = build(part, Setup(budget, n_clusters=2, random_state=0, device=device))
+    params = {**default_params(type(estimator)), **params_of(estimator)}
+    params |= chosen_params(part, budget)
+    params = {k: v for k, v in params.items() if k not in left_open and v is not inspect._empty}
+    pinned = {}
     try:
         if isinstance(estimator, Method):
             estimator.check()
+            vars(estimator).update(pinned := estimator.pinned())
         elif hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
     except ValueError as error:
         raise InputError(f"{part}: {error}") from error
-    resolved = estimator.get_params(deep=False) if isinstance(estimator, Method) else {}
-    params = {k: v for k, v in {**part.stage.params, **resolved}.items() if k not in left_open}
+
+    def declared(name: str, default: Any) -> Any:
+        return contract.declared(estimator, name, default)
+
+    if declared("framing", "stretch") not in ("stretch", "crop"):
+        raise InputError(f"{part}: framing must be 'stretch' or 'crop'")
+    hidden = inspect_code(*part.code.unfound)
+    is_encoder, per_image = part.kind == "encoder", bool(declared("per_image", False))
+    fits = [getattr(type(estimator), verb, None) for verb in ("fit", "fit_transform")]
     return Description(
         params=json.loads(json.dumps(params, default=fingerprint)),
         takes_n_clusters="n_clusters" in left_open,
-        deterministic=_declared(estimator, "deterministic", False),
-        outside_data=_declared(estimator, "outside_data", False),
-        image_size=_declared(estimator, "image_size", None),
-        upscale=_declared(estimator, "upscale", True),
-        inputs=list(_declared(estimator, "inputs", ())),
-        accepts_features=_declared(estimator, "accepts_features", True),
-        can_transform=hasattr(estimator, "transform"),
+        chooses_count=bool(declared("chooses_count", False)),
+        deterministic=bool(declared("deterministic", False)),
+        outside_data=declared("outside_data", False),
+        pinned=pinned,
+        hidden_code=hidden.digest if hidden.modules else "",
+        image_size=declared("image_size", None),
+        upscale=declared("upscale", True),
+        framing=declared("framing", "stretch"),
+        per_image=per_image,
+        learns=not per_image and fits != [Encoder.fit, Encoder.fit_transform],
+        inputs=contract.declared_inputs(estimator),
+        accepts_features=declared("accepts_features", is_encoder),
+        takes_unseen=hasattr(estimator, "transform" if is_encoder else "predict"),
     )
-
-
-def _declared(estimator: Any, name: str, default: Any) -> Any:
-    # Another library's `deterministic` or `image_size` parameter is not a declaration to us.
-    return getattr(estimator, name, default) if hasattr(estimator, "budgets") else default
 
 
 class Descriptions:
@@ -71,24 +96,24 @@ class Descriptions:
     They name code to run, so they live in the user's own cache and never in a results folder.
     """
 
-    def __init__(self, ask: Callable[[parts.Part], Description], budget: str, device: str) -> None:
-        self._ask = ask
-        self._context = [budget, device, sys.prefix, inspect_source(__name__).digest]
+    def __init__(self, ask: Callable[[Part], Description], budget: str, device: str) -> None:
+        self._ask, self._device = ask, device
+        self._context = [budget, device, sys.prefix, core_digest(*_DESCRIBING)]
         self._disk = Cache(Path(platformdirs.user_cache_dir("clusterbench")) / "descriptions")
         self._known: dict[str, Description] = {}
 
-    def __call__(self, part: parts.Part) -> Description:
-        key = digest(self._context, part.kind, part.code, str(part))
+    def __call__(self, part: Part) -> Description:
+        key = digest(self._context, part.kind, part.identity, str(part))
         if key not in self._known:
             stored = self._disk.meta(key)
             self._known[key] = Description(**stored) if stored else self._learn(key, part)
         return self._known[key]
 
-    def _learn(self, key: str, part: parts.Part) -> Description:
+    def _learn(self, key: str, part: Part) -> Description:
         description = self._ask(part)
-        # Outside data and GPUs can change while the source stays the same.
-        is_lasting = not description.outside_data and self._context[1] in ("auto", "cpu")
-        if is_lasting:
+        # These, and GPUs, can change while the code that we know of stays the same.
+        may_change = description.outside_data or description.hidden_code
+        if not may_change and self._device in ("auto", "cpu"):
             with contextlib.suppress(OSError):  # a read-only home costs only time
                 self._disk.write_meta(key, asdict(description))
         return description

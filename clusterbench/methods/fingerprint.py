@@ -1,20 +1,19 @@
-"""Hashes that identify values, and live objects such as classes defined in a notebook."""
+"""Hashes of live objects, such as estimators and the classes of a script or notebook."""
 
+import dis
+import functools
 import hashlib
 import io
-import json
 import pickle
 import sys
 import types
 from collections.abc import Iterator
 from typing import Any
 
-from .code import inspect_source
+from ..files.digest import digest
+from .code import Code, code_of, inspect_code
 
-
-def digest(*values: Any) -> str:
-    """A short hash of JSON-like values."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+_WRAPPERS = staticmethod | classmethod | property | functools.cached_property
 
 
 def is_importable(thing: Any) -> bool:
@@ -26,18 +25,31 @@ def is_importable(thing: Any) -> bool:
 
 
 def fingerprint(thing: Any) -> str:
-    """A hash of an object's state and code that is the same in the next Python process."""
+    return inspect_object(thing).digest
+
+
+def inspect_object(thing: Any) -> Code:
+    """An object's state and code, hashed alike in the next Python process."""
     stream = io.BytesIO()
-    _Describer(stream).dump(thing)
-    return hashlib.sha256(stream.getvalue()).hexdigest()[:16]
+    describer = _Describer(stream)
+    describer.dump(thing)
+    found = [inspect_code(*describer.modules), *map(code_of, describer.method_modules)]
+    modules = tuple(sorted({module for code in found for module in code.modules}))
+    return Code(
+        digest(hashlib.sha256(stream.getvalue()).hexdigest(), modules),
+        modules,
+        frozenset(name for code in found for name in code.libraries),
+    )
 
 
 class _Describer(pickle.Pickler):
-    """Writes code by what it does, leaving out line numbers and cell names. Never read back."""
+    """Writes code by what it does, without docstrings, lines or cell names. Never read back."""
 
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
         self.seen: dict[int, int] = {}
+        self.modules: set[str] = set()
+        self.method_modules: set[str] = set()  # these count even in a released library
 
     def persistent_id(self, thing: Any) -> Any:
         # As bytes, text escapes pickle's memo, which tells equal strings apart by their identity.
@@ -46,37 +58,56 @@ class _Describer(pickle.Pickler):
         if isinstance(thing, set | frozenset):
             return sorted(map(repr, thing))
         if isinstance(thing, types.ModuleType):
+            self.modules.add(thing.__name__)
             return [thing.__name__]
         if isinstance(thing, types.CodeType):
-            return [thing.co_code, thing.co_consts, thing.co_names]
-        if isinstance(thing, staticmethod | classmethod):
-            return [thing.__func__]
-        if isinstance(thing, property):
-            return [thing.fget]
-        if not isinstance(thing, type | types.FunctionType):
-            return None
-        if id(thing) in self.seen:
-            return self.seen[id(thing)]
-        self.seen[id(thing)] = len(self.seen)
-        return [thing.__qualname__, self._definition(thing)]
+            return [thing.co_varnames, thing.co_argcount, list(self._instructions(thing))]
+        if isinstance(thing, _WRAPPERS):
+            return [getattr(thing, name, None) for name in ("__func__", "fget", "fset", "func")]
+        if isinstance(thing, type | types.FunctionType):
+            if id(thing) in self.seen:
+                return self.seen[id(thing)]
+            self.seen[id(thing)] = len(self.seen)
+            return [thing.__qualname__, self._definition(thing)]
+        if hasattr(type(thing), "cache_info"):  # functools.cache, which pickles as its name alone
+            return [thing.__wrapped__]
+        return None
 
-    @staticmethod
-    def _definition(thing: Any) -> Any:
-        if thing.__module__ != "__main__" and is_importable(thing):
+    def _definition(self, thing: Any) -> Any:
+        if is_importable(thing):
             is_method = any(hasattr(thing, verb) for verb in ("fit", "fit_predict"))
             is_plugin = is_method and thing.__module__.partition(".")[0] != "clusterbench"
-            return inspect_source(thing.__module__).digest if is_plugin else thing.__module__
+            (self.method_modules if is_plugin else self.modules).add(thing.__module__)
+            return thing.__module__
         if isinstance(thing, type):
             members = {k: v for k, v in vars(thing).items() if _is_behaviour(k, v)}
             return thing.__bases__, sorted(members.items())
-        names = sorted(set(_names(thing.__code__)) & set(thing.__globals__))
+        names = set(_names(thing.__code__))
         cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-        used = [thing.__globals__[name] for name in names]
+        used = [thing.__globals__[name] for name in sorted(names & set(thing.__globals__))]
+        for module in used + cells:
+            if isinstance(module, types.ModuleType):
+                self.modules.update(_submodules(module.__name__, names))
         return thing.__code__, thing.__defaults__, thing.__kwdefaults__, cells, used
+
+    def _instructions(self, code: types.CodeType) -> Iterator[list[Any]]:
+        module = ""
+        for instruction in dis.get_instructions(code):
+            if instruction.opname == "IMPORT_NAME":
+                self.modules.add(module := instruction.argval)
+            elif instruction.opname == "IMPORT_FROM":
+                self.modules.add(f"{module}.{instruction.argval}")
+            yield [instruction.opname, instruction.argval]
+
+
+def _submodules(module: str, names: set[str]) -> Iterator[str]:
+    for name in names:
+        if (inner := f"{module}.{name}") in sys.modules:
+            yield from (inner, *_submodules(inner, names))
 
 
 def _is_behaviour(name: str, member: Any) -> bool:
-    if isinstance(member, types.FunctionType | staticmethod | classmethod | property):
+    if isinstance(member, types.FunctionType | _WRAPPERS) or hasattr(member, "cache_info"):
         return True
     return not name.startswith(("__", "_abc", "_sklearn")) and not hasattr(member, "__get__")
 

@@ -1,6 +1,8 @@
 """Which package offers which name. Nothing is imported here but the plugins' hook modules."""
 
+import pkgutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
@@ -48,6 +50,11 @@ class Registry:
         if rivals:
             raise InputError(self._clash(kind, name))
         return offer
+
+    def metric(self, name: str) -> Callable[[Any, Any], float]:
+        target = self.find("metric", name).target
+        target = pkgutil.resolve_name(target) if isinstance(target, str) else target
+        return target() if isinstance(target, type) else target
 
     def problems(self) -> list[str]:
         return self.broken + [

@@ -1,6 +1,7 @@
 """A method as a tree: each part with the parts whose results it receives."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,11 +21,12 @@ class Images:
 
     size: int | None = None
     upscale: bool = True
+    crop: bool = False
 
     def apply(self, images: np.ndarray) -> np.ndarray:
         if self.size is None or (not self.upscale and max(images.shape[1:3]) < self.size):
             return images
-        return resize(images, self.size)
+        return resize(images, self.size, self.crop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +36,20 @@ class Node:
     description: Description
     inputs: tuple["Node | Images", ...]
 
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for source in self.inputs:
-            if isinstance(source, Node):
-                yield from source.walk()
+    @property
+    def is_clusterer(self) -> bool:
+        return self.part.kind == "clusterer"
+
+    @property
+    def is_end_to_end(self) -> bool:
+        """A clusterer that says what it reads, and so follows no encoder."""
+        return self.is_clusterer and bool(self.description.inputs)
+
+    @functools.cached_property
+    def members(self) -> list["Node"]:
+        """Itself, and then every node that feeds it, each once."""
+        below = (n for source in self.inputs if isinstance(source, Node) for n in source.members)
+        return list({node.label: node for node in (self, *below)}.values())
 
 
 class Resolver:
@@ -51,22 +62,34 @@ class Resolver:
         return self.encoder(self.finder.named("encoder", chain[-1]), before, depth)
 
     def encoder(self, part: Part, before: Node | None = None, depth: int = 0) -> Node:
+        if before is None:
+            return self.first(part, depth)
+        description = self.describe(part)
+        if description.inputs or not description.accepts_features:
+            raise InputError(f"'{part}' reads images, so it cannot follow '{before.label}'")
+        return Node(f"{before.label}+{part}", part, description, (before,))
+
+    def first(self, part: Part, depth: int = 0) -> Node:
+        """A part that nothing comes before: it reads the images, or the inputs that it declares."""
         if depth > MAX_DEPTH:
             raise InputError(f"'{part}' is one of its own inputs")
         description = self.describe(part)
-        if before is not None:
-            if description.inputs or not description.accepts_features:
-                raise InputError(f"'{part}' reads images, so it cannot follow '{before.label}'")
-            return Node(f"{before.label}+{part}", part, description, (before,))
-        images = Images(description.image_size, description.upscale)
+        if part.kind == "clusterer" and not description.inputs:
+            raise InputError(f"'{part}' clusters features: give it an encoder, as in raw/{part}")
+        images = Images(description.image_size, description.upscale, description.framing == "crop")
         inputs = [
             images if text == "images" else self._input(text, depth + 1)
             for text in description.inputs or ["images"]
         ]
         return Node(str(part), part, description, tuple(inputs))
 
-    def clusterer(self, part: Part, encoder: Node) -> Node:
-        return Node(f"{encoder.label}/{part}", part, self.describe(part), (encoder,))
+    def clusterer(self, part: Part, encoder: Node, name: str = "") -> Node:
+        description = self.describe(part)
+        if description.inputs:
+            raise InputError(
+                f"'{part}' is an end-to-end method: it cannot follow '{encoder.label}'"
+            )
+        return Node(f"{encoder.label}/{name or part}", part, description, (encoder,))
 
     def _input(self, text: str, depth: int) -> Node:
         encoder_spec, *clusterer_specs = spec.split(text, "/")

@@ -1,189 +1,183 @@
-"""From an experiment to a graph of steps, in which equal steps are one."""
+"""From rows and snapshots to a graph of steps, in which equal steps are one. Nothing is read."""
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+import functools
+from dataclasses import dataclass
 
-from ..data.loader import Loader, LoadFailed
-from ..data.source import DataSource, find_sources
+from ..data.snapshot import Feed, LoadFailure, Snapshot, Split
+from ..data.source import DataSource
 from ..errors import InputError
-from ..execution.tasks import Outcome
-from ..experiment import spec
-from ..experiment.settings import MAX_RUNS, Experiment
-from ..methods.fingerprint import digest
-from ..methods.tree import Images, Node, Resolver, single_stage
+from ..experiment.settings import Experiment
+from ..files.digest import digest
+from ..methods.building import Setup
+from ..methods.code import core_digest
+from ..methods.tree import Images, Node
+from .grid import Choice, Row
+
+# What we ourselves compute in every step, in a clustering, and in a search for the count.
+_EVERY_STEP = (
+    *("plugin.arrays", "plugin.components", "plugin.contract", "plugin.estimators"),
+    *("methods.building", "methods.fitting", "execution.computing", "execution.accounts"),
+)
+_CLUSTERING, _SEARCH = ("scores.label_free",), ("methods.counting",)
 
 
 @dataclass(eq=False)
 class Step:
-    """Encoding or clustering. Its results are cached as `KEY-train` and `KEY-test`."""
+    """Encoding or clustering. Its results are cached, shuffled, as `KEY-train` and `KEY-test`."""
 
     key: str
     label: str
     node: Node
-    settings: dict[str, Any]  # n_clusters and random_state
-    inputs: list["Step | dict[str, str]"]  # steps, or the cached images by split
-    fit_split: str  # what it learns from; `test` when the protocol holds nothing out
-    wants_silhouette: bool
-
-    @property
-    def is_clustering(self) -> bool:
-        return self.node.part.kind == "clusterer"
+    setup: Setup
+    snapshot: Snapshot
+    inputs: list["Step | Feed"]
+    fit_split: Split  # what it learns from
+    rows_key: str | None  # under which each image's result is kept, if it stands by itself
 
     @property
     def parents(self) -> list["Step"]:
         return [source for source in self.inputs if isinstance(source, Step)]
 
+    @functools.cached_property
     def lineage(self) -> list["Step"]:
         """Every step that this one depends on, each once, and then itself."""
-        ancestors = (step for parent in self.parents for step in parent.lineage())
-        return [*dict.fromkeys(ancestors), self]
+        return [*dict.fromkeys(step for parent in self.parents for step in parent.lineage), self]
 
-    def result(self, split: str) -> str:
+    def result(self, split: Split) -> str:
         return f"{self.key}-{split}"
 
 
 @dataclass(eq=False)
 class PlannedRun:
-    identity: dict[str, Any]  # the record's fields that are known beforehand
+    source: DataSource
+    row: Row
+    seed: int
+    experiment: Experiment
+    snapshot: Snapshot | None = None
     step: Step | None = None
-    data: dict[str, Any] = field(default_factory=dict)
-    load_failure: Outcome | None = None
+    version: str = ""  # the key that its step would have for no seed in particular
+    load_failure: LoadFailure | None = None
 
-    def __post_init__(self) -> None:
-        self.id = digest(self.identity)
+    @property
+    def n_clusters(self) -> int | str | None:
+        asked = self.experiment.n_clusters
+        return None if self.snapshot and asked == self.snapshot.n_classes else asked
 
+    @property
+    def data(self) -> str:
+        return self.snapshot.key if self.snapshot else ""
 
-Choice = tuple[DataSource, Node, int]
+    @functools.cached_property
+    def id(self) -> str:
+        """Without the method's name, since naming it otherwise makes no other run."""
+        experiment, method = self.experiment, self.version or self.row.title
+        setting = experiment.budget, experiment.protocol, experiment.limit, self.n_clusters
+        return digest(self.source.name, self.data, method, self.seed, setting)
 
+    def steps(self) -> dict[str, Step]:
+        """By this run's own label for each: a shared step bears the first that it was given."""
+        found: dict[str, Step] = {}
 
-def choose(experiment: Experiment, resolver: Resolver) -> list[Choice]:
-    """Every data set, method and seed. Bad names and parameters are refused here."""
-    choices: dict[tuple[str, str, int], Choice] = {}
-    for grid in experiment.grids():
-        sources = _sources(grid["datasets"], resolver, experiment)
-        encoders = _distinct([n for entry in grid["encoders"] for n in _encoders(entry, resolver)])
-        clusterers = [p for entry in grid["clusterers"] for p in _clusterers(entry, resolver)]
-        if len(sources) * len(encoders) * len(clusterers) * len(grid["seeds"]) > MAX_RUNS:
-            raise InputError(f"the experiment has more than {MAX_RUNS:,} runs: split it")
-        methods = _distinct([resolver.clusterer(p, node) for node in encoders for p in clusterers])
-        for source, method, seed in itertools.product(sources, methods, grid["seeds"]):
-            choices[source.name, method.label, seed] = source, method, seed
-    return list(choices.values())
+        def visit(node: Node, step: Step) -> None:
+            for source, parent in zip(node.inputs, step.inputs):
+                if isinstance(source, Node) and isinstance(parent, Step):
+                    visit(source, parent)
+            found[node.label] = step
 
-
-def _sources(entries: list[Any], resolver: Resolver, experiment: Experiment) -> list[DataSource]:
-    sources: dict[str, DataSource] = {}
-    for entry in entries:
-        for source in find_sources(entry, resolver.finder, experiment.data_dir):
-            name, options = source.name, source.options
-            if name == "array" and name in sources:
-                name = f"array{len(sources) + 1}"
-            if experiment.skip_bad_images:
-                options = options.model_copy(update={"skip_bad": True})
-            sources[name] = DataSource(name, source.origin, options)
-    return list(sources.values())
+        if self.step:
+            visit(self.row.node, self.step)
+        return found
 
 
-def _encoders(entry: Any, resolver: Resolver) -> Iterator[Node]:
-    if isinstance(entry, str):
-        yield from map(resolver.chain, spec.expand(entry))
-    else:
-        yield from map(resolver.encoder, resolver.finder.given("encoder", entry))
+def plan_runs(
+    experiment: Experiment, choices: list[Choice], loaded: dict[str, Snapshot | LoadFailure]
+) -> list[PlannedRun]:
+    planner, runs = _Planner(experiment), []
+    for source, row, seed in choices:
+        run, snapshot = PlannedRun(source, row, seed, experiment), loaded[source.name]
+        if isinstance(snapshot, LoadFailure):
+            run.load_failure = snapshot
+        else:
+            run.snapshot, run.step = snapshot, planner.step(snapshot, row.node, seed, "test")
+            run.version = planner.step(snapshot, row.node, None, "test").key
+        runs.append(run)
+    return runs
 
 
-def _clusterers(entry: Any, resolver: Resolver) -> list[Any]:
-    if not isinstance(entry, str):
-        return resolver.finder.given("clusterer", entry)
-    return [resolver.finder.named("clusterer", single_stage(chain)) for chain in spec.expand(entry)]
-
-
-def _distinct(nodes: list[Node]) -> list[Node]:
-    by_label: dict[str, Node] = {}
-    for node in nodes:
-        if by_label.setdefault(node.label, node).part.code != node.part.code:
-            raise InputError(f"two methods are called '{node.label}': pass {{name: estimator}}")
-    return list(by_label.values())
-
-
-class Planner:
-    def __init__(self, experiment: Experiment, loader: Loader) -> None:
+class _Planner:
+    def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        self.loader = loader
         self._steps: dict[str, Step] = {}
-        self._failures: dict[str, Outcome] = {}
+        self.step = functools.cache(self._step)
 
-    def run(self, source: DataSource, method: Node, seed: int) -> PlannedRun:
-        experiment = self.experiment
-        identity = {
-            "dataset": source.name,
-            "data": "",
-            "encoder": method.label.removesuffix(f"/{method.part}"),
-            "clusterer": str(method.part),
-            "seed": seed,
-            "budget": experiment.budget,
-            "protocol": experiment.protocol,
-            "limit": experiment.limit,
-            "n_clusters": experiment.n_clusters,
-            "version": "",
-        }
-        try:
-            if source.name not in self._failures:
-                data = self.loader.load(source, Images())
-                step = self._step(source, method, seed, "test")
-                version = self._step(source, method, None, "test").key
-                identity |= {"data": data["key"], "version": version}
-                if experiment.n_clusters == len(data["class_names"]):
-                    identity["n_clusters"] = None
-                return PlannedRun(identity, step, data)
-        except LoadFailed as failure:
-            self._failures[source.name] = failure.outcome
-        return PlannedRun(identity, load_failure=self._failures[source.name])
-
-    def _step(self, source: DataSource, node: Node, seed: int | None, split: str) -> Step:
-        data, description = self.loader.load(source, Images()), node.description
-        train = "train" if data["is_split"] else "test"
-        is_clustering = node.part.kind == "clusterer"
-        if data["is_split"] and not (is_clustering or description.can_transform):
-            raise InputError(f"'{node.part}' cannot encode unseen images: use --protocol all")
+    def _step(self, snapshot: Snapshot, node: Node, seed: int | None, split: Split) -> Step:
+        """`split` is the one whose result is wanted, which matters only to a clustering."""
+        description, train = node.description, "train" if snapshot.is_split else "test"
+        _require_suitable(snapshot, node)
         inputs = [
-            self.loader.load(source, item)["images"]
+            Feed(snapshot, snapshot.frame_for(item))
             if isinstance(item, Images)
-            else self._step(source, item, seed, train)
+            else self.step(snapshot, item, seed, train)  # type: ignore[arg-type]
             for item in node.inputs
         ]
-        fit_split = split if is_clustering else train
-        n_images = data["n_images" if fit_split == "test" else "n_train"]
-        settings = {
-            "n_clusters": self._n_clusters(source, node, len(data["class_names"]), n_images),
-            "random_state": 0 if description.deterministic else seed,
-        }
-        wants_silhouette = is_clustering and not data["class_names"]
-        key = digest(
-            node.part.code,
+        learns_apart = not node.is_clusterer or (node.is_end_to_end and description.takes_unseen)
+        fit_split: Split = train if learns_apart else split  # type: ignore[assignment]
+        setup = Setup(
+            self.experiment.budget,
+            self._n_clusters(snapshot, node, len(snapshot.shuffles[fit_split])),
+            0 if description.deterministic else seed,
+            self.experiment.device,
+            description.pinned,
+        )
+        searches = setup.n_clusters == "auto" and not description.chooses_count
+        work = digest(
+            node.part.identity,
+            description.hidden_code,
             description.params,
             description.outside_data,
-            settings,
-            [item.key if isinstance(item, Step) else item for item in inputs],
-            fit_split,
-            wants_silhouette,
+            (setup.n_clusters, setup.random_state),
+            core_digest(*_EVERY_STEP, *_CLUSTERING * node.is_clusterer, *_SEARCH * searches),
         )
+        sources = [
+            item.key if isinstance(item, Step) else (item.name("train"), item.name("test"))
+            for item in inputs
+        ]
+        key = digest(work, sources, fit_split)
         if key not in self._steps:
-            is_seeded = not all(part.description.deterministic for part in node.walk())
-            label = f"{source.name} {node.label}" + f" seed {seed}" * is_seeded
-            self._steps[key] = Step(key, label, node, settings, inputs, fit_split, wants_silhouette)
+            feed = inputs[0]
+            stands_alone = description.per_image and not (node.is_clusterer or description.inputs)
+            rows_key = None
+            if stands_alone and isinstance(feed, Feed) and not snapshot.is_table:
+                rows_key = digest(work, feed.recipe)
+            is_seeded = not all(member.description.deterministic for member in node.members)
+            label = f"{snapshot.source.name} {node.label}" + f" seed {seed}" * is_seeded
+            self._steps[key] = Step(key, label, node, setup, snapshot, inputs, fit_split, rows_key)
         return self._steps[key]
 
-    def _n_clusters(self, source: DataSource, node: Node, n_classes: int, n_images: int) -> Any:
-        wanted: Any = self.experiment.n_clusters or n_classes
-        if not node.description.takes_n_clusters:
-            wanted = None
-        elif not wanted:
-            raise InputError(f"{source.name} has no labels: give --n-clusters K or auto")
-        elif wanted == "auto" and node.part.kind == "encoder":
-            raise InputError(f"'{node.part}' needs a number for --n-clusters, not auto")
-        count = 3 if wanted == "auto" else wanted or node.description.params.get("n_clusters")
+    def _n_clusters(self, snapshot: Snapshot, node: Node, n_images: int) -> int | str | None:
+        description, name = node.description, snapshot.source.name
+        wanted: int | str | None = None
+        if description.takes_n_clusters:
+            wanted = self.experiment.n_clusters or snapshot.n_classes
+            if not wanted and not description.chooses_count:
+                raise InputError(f"{name} has no labels: give --n-clusters K or auto")
+            wanted = wanted or "auto"
+            can_search = node.is_clusterer and not node.is_end_to_end
+            if wanted == "auto" and not (description.chooses_count or can_search):
+                raise InputError(f"'{node.part}' needs a number for --n-clusters, not auto")
+        count = wanted or description.params.get("n_clusters")
         if isinstance(count, int) and count > n_images:
-            raise InputError(f"{source.name} has fewer images ({n_images}) than clusters ({count})")
+            raise InputError(f"{name} has fewer images ({n_images}) than clusters ({count})")
         return wanted
+
+
+def _require_suitable(snapshot: Snapshot, node: Node) -> None:
+    description = node.description
+    if snapshot.is_split and not (node.is_clusterer or description.takes_unseen):
+        raise InputError(f"'{node.part}' cannot encode unseen images: use --protocol all")
+    reads_data = any(isinstance(source, Images) for source in node.inputs)
+    if snapshot.is_table and reads_data and not description.accepts_features:
+        raise InputError(
+            f"'{node.part}' needs images, and {snapshot.source.name} is a feature table: "
+            "use an encoder that accepts features, such as raw"
+        )

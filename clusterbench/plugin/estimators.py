@@ -71,7 +71,10 @@ class Clusterer(Method):
     framing: Any = "stretch"
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
-        raise NotImplementedError(f"{type(self).__name__} must define fit_predict()")
+        if type(self).fit is Clusterer.fit:
+            raise NotImplementedError(f"{type(self).__name__} must define fit_predict()")
+        self.fit(features)
+        return self.predict(features) if hasattr(self, "predict") else self.labels_
 
     def fit(self, features: np.ndarray, y: None = None) -> Self:
         self.labels_ = self.fit_predict(features)

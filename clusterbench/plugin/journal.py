@@ -22,12 +22,14 @@ RECONSTRUCTIONS = 10
 _CURVE_POINTS = 100
 _MAX_WARNINGS = 20
 
+Event = tuple[str, int, int, float | None]  # a stage, how much is done of how much, and the loss
+
 
 @dataclass
 class Journal:
     checkpoint: Path | None = None
     checkpoint_has_owner: bool = False
-    on_progress: Callable[[tuple[str, int, int, float | None]], None] = lambda event: None
+    on_progress: Callable[[Event], None] = lambda event: None
     losses: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
     reconstructions: str | None = None
@@ -55,12 +57,12 @@ _journal: Journal | None = None
 @contextmanager
 def recording(journal: Journal) -> Iterator[Journal]:
     global _journal
-    _journal = journal
+    outer, _journal = _journal, journal
     try:
         with warnings.catch_warnings(record=True) as journal.caught:
             yield journal
     finally:
-        _journal = None
+        _journal = outer
 
 
 def current() -> Journal:
@@ -70,7 +72,7 @@ def current() -> Journal:
 def report_progress(done: int, total: int, loss: float | None = None, stage: str = "epoch") -> None:
     """Move the progress bar, and add a point to this stage's loss curve in the report."""
     if _journal:
-        loss = None if loss is None else float(loss)
+        loss = None if loss is None else float(loss.item() if hasattr(loss, "item") else loss)
         if loss is not None and math.isfinite(loss):
             _journal.losses.setdefault(stage, []).append((int(done), loss))
         _journal.on_progress((stage, int(done), int(total), loss))

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import __version__
 from ..errors import unknown
+from ..files.digest import digest
 from ..files.manifest import MARKER, Manifest, Outputs
-from ..methods.fingerprint import digest
 from ..store.view import View
 from . import earlier, text_formats
 from .analysis import Analysis, Options

@@ -9,13 +9,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..data.listing import OUTPUT_MARKER
 from ..errors import InputError
-from ..files.atomic import atomic, read_json, write_json, write_text
-from ..methods.fingerprint import digest
+from ..files.atomic import atomic, read_json, remove_abandoned, write_json, write_text
+from ..files.digest import digest
+from ..files.manifest import make_own_folder
 from .records import FORMAT, DatasetInfo, ExperimentInfo, Run, StepPictures, Stored
 
 S = TypeVar("S", bound=Stored)
+_FOLDERS = ("runs", "labels", "datasets", "steps", "experiments")
 
 
 class Store:
@@ -26,11 +27,35 @@ class Store:
         self._refuse_newer(read_json(self.root / "format.json"), self.root)
 
     def create(self) -> None:
-        try:
-            write_json(self.root / "format.json", {"format": FORMAT})
-        except (NotADirectoryError, FileExistsError, PermissionError) as error:
-            raise InputError(f"--out: cannot write to {self.out}: {error.strerror}") from error
-        (self.root / OUTPUT_MARKER).touch()
+        marker = self.root / "format.json"
+        is_ours = isinstance(content := read_json(marker), dict) and set(content) == {"format"}
+        if marker.exists() and not is_ours and not (self.root / "runs").is_dir():
+            raise InputError(f"--out: {marker} is not clusterbench's: choose another folder")
+        for folder in (self.root, *(self.root / name for name in _FOLDERS)):
+            make_own_folder(folder)
+        write_json(marker, {"format": FORMAT})
+
+    def tidy(self) -> None:
+        for folder in (self.root, *(self.root / name for name in _FOLDERS)):
+            remove_abandoned(folder)
+
+    def has_format_1_data(self) -> bool:
+        return any(info.format == 1 for info in self._read_all("datasets", DatasetInfo))
+
+    def remove_runs(self, ids: set[str]) -> list[Run]:
+        """With what no other run needs of them. Returns the runs that are left."""
+        runs = self.runs()
+        gone, kept = ([run for run in runs if (run.id in ids) == side] for side in (True, False))
+
+        def files(run: Run) -> list[str]:
+            data = [f"store/datasets/{run.data}.{kind}" for kind in ("json", "npz")]
+            pictures = [f"store/steps/{key}.json" for key in run.steps.values()]
+            return [f"store/runs/{run.id}.json", run.labels_file, *data, *pictures]
+
+        needed = {"", *(name for run in kept for name in files(run))}
+        for name in (name for run in gone for name in files(run) if name not in needed):
+            (self.out / name).unlink(missing_ok=True)
+        return kept
 
     def save_run(self, run: Run, labels: np.ndarray | None = None) -> None:
         if labels is not None:
@@ -79,7 +104,7 @@ class Store:
         return self._read(self.root / "datasets" / f"{key}.json", DatasetInfo)
 
     def dataset_arrays(self, key: str) -> dict[str, np.ndarray]:
-        """`indices`, `previews` and, if there are any, `labels`. Empty if the file is damaged."""
+        """`indices`, `shuffle` and, if there are any, `previews` and `labels`. Empty if the file is damaged."""
         path = self.root / "datasets" / f"{key}.npz"
         try:
             with np.load(path) as content:
@@ -90,7 +115,7 @@ class Store:
 
     def save_pictures(self, key: str, pictures: StepPictures) -> None:
         if self.pictures(key) != pictures:
-            self._write("steps", key, pictures)
+            self._write("steps", key, pictures, durable=False)
 
     def pictures(self, key: str) -> StepPictures | None:
         return self._read(self.root / "steps" / f"{key}.json", StepPictures)
@@ -101,10 +126,8 @@ class Store:
     def experiments(self) -> list[ExperimentInfo]:
         return self._read_all("experiments", ExperimentInfo)
 
-    def _write(self, folder: str, name: str, value: Stored) -> None:
-        write_text(
-            self.root / folder / f"{name}.json", json.dumps(value.model_dump()), durable=True
-        )
+    def _write(self, folder: str, name: str, value: Stored, durable: bool = True) -> None:
+        write_text(self.root / folder / f"{name}.json", json.dumps(value.model_dump()), durable)
 
     def _read_all(self, folder: str, model: type[S]) -> list[S]:
         paths = sorted((self.root / folder).glob("[!.]*.json"), key=str)

@@ -1,85 +1,152 @@
 """Scoring a finished run and storing it. Only here do predictions meet the true labels."""
 
+import dataclasses
+import functools
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..data.snapshot import Snapshot, Split
+from ..execution.accounts import Account
+from ..execution.runner import Job
 from ..execution.tasks import Outcome
 from ..files.cache import Cache
+from ..files.digest import digest
+from ..plan.grid import Row, spec_of
 from ..plan.steps import PlannedRun, Step
-from ..scores import metrics
+from ..plugin.arrays import preview_indices, take
+from ..plugin.components import principal_components
+from ..scores.metrics import NOISE
 from .folder import Store
-from .records import Run, StepPictures
+from .records import Naming, Run, StepPictures
+from .rescoring import labelled_scores, scoring_version
+
+
+@dataclasses.dataclass(eq=False)
+class RecordJob(Job):
+    recorder: "Recorder"
+    run: PlannedRun
+    needs: Sequence[Job]
+
+    def conclude(self, outcome: Outcome) -> None:
+        if failure := self.run.load_failure:
+            outcome = Outcome("failed", error=failure.error, traceback=failure.traceback)
+        if outcome.status == "ok":
+            self.recorder.success(self.run)
+        else:
+            self.recorder.failure(self.run, outcome)
 
 
 class Recorder:
     def __init__(self, store: Store, cache: Cache) -> None:
         self.store, self.cache = store, cache
+        self.has_failures = False
+        self._save_pictures = functools.cache(self._pictures)
 
     def failure(self, planned: PlannedRun, outcome: Outcome) -> None:
+        self.has_failures |= outcome.status != "skipped"
         details = {name: getattr(outcome, name) for name in ("error", "traceback", "warnings")}
-        self.store.save_run(self._record(planned, status=outcome.status, **details))
+        self.store.save_run(_record(planned, status=outcome.status, **details))
 
     def success(self, planned: PlannedRun) -> None:
-        step = planned.step
-        assert step
-        labels = self.cache.read(step.result("test"))
-        accounts = {member: self._account(member, step) for member in step.lineage()}
-        own = accounts[step]
-        if "labels" in planned.data["arrays"]:
-            scores = metrics.score(self.cache.read(planned.data["arrays"]["labels"]), labels)
-        else:
-            scores = {} if own["silhouette"] is None else {"silhouette": own["silhouette"]}
-        pictured = {}
-        for member, account in accounts.items():
-            pictures = StepPictures.model_validate(account)
-            if pictures != StepPictures():
-                self.store.save_pictures(member.key, pictures)
-                pictured[member.node.label] = member.key
-        run = self._record(
+        goal, snapshot, steps = planned.step, planned.snapshot, planned.steps()
+        assert goal and snapshot
+        labels = in_order(self.cache.read(goal.result("test")), snapshot.shuffles["test"])
+        accounts = {step: self._account(step, goal) for step in goal.lineage}
+        own, true = accounts[goal], snapshot.scored("labels")
+        pictured = {label: self._save_pictures(step, snapshot) for label, step in steps.items()}
+        model = goal if goal.node.is_end_to_end else goal.parents[0]
+        run = _record(
             planned,
             status="ok",
-            scores=scores,
-            n_clusters_found=len(np.unique(labels[labels != metrics.NOISE])),
-            encode_seconds=sum(a["total"] for member, a in accounts.items() if member is not step),
-            cluster_seconds=own["total"],
-            warnings=[
-                f"{m.node.part}: {text}" for m, a in accounts.items() for text in a["warnings"]
-            ],
-            flags=[f"{m.node.part}: {text}" for m, a in accounts.items() for text in a["flags"]],
-            notes={m.node.label: a["notes"] for m, a in accounts.items() if a["notes"]},
-            environment=_merged([account["environment"] for account in accounts.values()]),
-            steps=pictured,
+            scores=own.scores | ({} if true is None else labelled_scores(true, labels)),
+            scoring=scoring_version(),
+            n_clusters_found=len(np.unique(labels[labels != NOISE])),
+            encode_seconds=sum(a.seconds for step, a in accounts.items() if step is not goal),
+            cluster_seconds=own.seconds,
+            warnings=[f"{s.node.part}: {text}" for s, a in accounts.items() for text in a.warnings],
+            flags=[f"{s.node.part}: {text}" for s, a in accounts.items() for text in a.flags],
+            notes={label: accounts[s].notes for label, s in steps.items() if accounts[s].notes},
+            environment=_merged([account.environment for account in accounts.values()]),
+            steps={label: key for label, key in pictured.items() if key},
+            model=model.key,
+            model_crc32=self.cache.checksum(model.result("test")),
         )
         self.store.save_run(run, labels)
 
-    def _account(self, member: Step, goal: Step) -> dict[str, Any]:
-        """What a step reported, and its time in full, however many methods share it."""
-        splits = {member.fit_split} if member.is_clustering else {"test"}
-        splits |= {other.fit_split for other in goal.lineage() if member in other.parents}
-        metas = [self.cache.meta(member.result(split)) or {} for split in sorted(splits)]
-        total = metas[0]["fit_seconds"] + sum(meta["seconds"] for meta in metas)
-        return {**metas[0], "total": total}
+    def _account(self, step: Step, goal: Step) -> Account:
+        """What a step reported, with its time in full, however many methods share it."""
+        splits: set[Split] = {other.fit_split for other in goal.lineage if step in other.parents}
+        if step is goal or not step.node.is_clusterer:
+            splits.add("test")
+        first, *others = (Account.read(self.cache, step.result(s)) for s in sorted(splits))
+        first.seconds += first.fit_seconds + sum(other.seconds for other in others)
+        return first
 
-    @staticmethod
-    def _record(planned: PlannedRun, **fields: Any) -> Run:
-        nodes = list(planned.step.node.walk()) if planned.step else []
-        outside = [node.description.outside_data or "" for node in nodes]
-        return Run(
-            id=planned.id,
-            **planned.identity,
-            finished_at=time.time(),
-            n_images=planned.data.get("n_images"),
-            deterministic=bool(nodes) and all(node.description.deterministic for node in nodes),
-            outside_data=[
-                text if isinstance(text, str) else str(node.part)
-                for node, text in zip(nodes, outside)
-                if text
-            ],
-            params={node.label: node.description.params for node in nodes},
-            **fields,
-        )
+    def _pictures(self, step: Step, snapshot: Snapshot) -> str:
+        """Stores them, and returns their key if there are any."""
+        split = "test" if self.cache.meta(step.result("test")) else "train"
+        account = Account.read(self.cache, step.result(split))  # type: ignore[arg-type]
+        pictures = StepPictures(losses=account.losses, reconstructions=account.reconstructions)
+        if not step.node.is_clusterer:
+            shuffle = snapshot.shuffles["test"]
+            shown = np.argsort(shuffle)[preview_indices(len(shuffle))]
+            pictures.map = _plane(take(self.cache.read(step.result("test")), shown))
+        if pictures == StepPictures():
+            return ""
+        self.store.save_pictures(key := digest(step.key, snapshot.key), pictures)
+        return key
+
+
+def in_order(shuffled: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
+    """From the order that methods see back to the data set's."""
+    return take(shuffled, np.argsort(shuffle))
+
+
+def naming(row: Row) -> Naming:
+    specs = {node.label: spec_of(node) for node in row.node.members}
+    return Naming(encoder=row.encoder, clusterer=row.clusterer, name=row.name, specs=specs)
+
+
+def _plane(points: np.ndarray) -> list[tuple[int, int]]:
+    """The first two principal components, as whole numbers in 0..1000."""
+    plane = principal_components(points, 2).project(points)
+    plane = plane[:, np.arange(2) % plane.shape[1]]
+    scaled = (plane - plane.min(axis=0)) / (np.ptp(plane, axis=0) + 1e-30) * 1000
+    return list(map(tuple, np.nan_to_num(scaled).astype(int).tolist()))
+
+
+def _record(planned: PlannedRun, **fields: Any) -> Run:
+    nodes, experiment = planned.row.node.members, planned.experiment
+    outside = [(node, node.description.outside_data) for node in nodes]
+    return Run(
+        id=planned.id,
+        dataset=planned.source.name,
+        dataset_spec=planned.source.spec,
+        data=planned.data,
+        **vars(naming(planned.row)),
+        seed=planned.seed,
+        budget=experiment.budget,
+        protocol=experiment.protocol,
+        limit=experiment.limit,
+        n_clusters=planned.n_clusters,
+        version=planned.version,
+        code=code_versions(planned.row),
+        finished_at=time.time(),
+        n_images=planned.snapshot.info.n_images if planned.snapshot else None,
+        deterministic=all(node.description.deterministic for node in nodes),
+        outside_data=[t if isinstance(t, str) else str(node.part) for node, t in outside if t],
+        params={node.label: node.description.params for node in nodes},
+        **fields,
+    )
+
+
+def code_versions(row: Row) -> dict[str, str]:
+    """A hash of the code of each class that is named by its path."""
+    identities = (node.part.identity for node in row.node.members)
+    return {target: version for target, version in identities if target}
 
 
 def _merged(environments: list[dict[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pydantic
 from ..experiment.papers import Claim, Paper
 from ..experiment.presentation import Presentation
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks some fields, and is read with their defaults
 # Keys become file names, so a stranger's store must not be able to put a path in one.
 Key = Annotated[str, pydantic.Field(pattern=r"^[0-9a-f]*$")]
 
@@ -29,10 +29,11 @@ class Run(Stored):
     limit: int | None
     n_clusters: int | str | None  # None: the number of classes
     version: Key  # a hash of the method's code, parameters and inputs, whatever the seed
+    code: dict[str, str] = {}  # a hash of the code of each `module:Class` in it
     deterministic: bool = False
     outside_data: list[str] = []
     params: dict[str, dict[str, Any]] = {}  # resolved, by the label of each node; clusterer first
-    specs: dict[str, str] = {}  # by the same labels: each node's own part, whatever it was named
+    specs: dict[str, str] = {}  # by the same labels: each node's spec, whatever it was named
     dataset_spec: str = ""  # with its parameters, whatever it was named
 
     status: Literal["ok", "failed", "timeout", "skipped"]
@@ -47,11 +48,14 @@ class Run(Stored):
     n_images: int | None = None
     n_clusters_found: int | None = None
     scores: dict[str, float] = {}
+    scoring: Key = ""  # a hash of the code that gave those
     encode_seconds: float | None = None
     cluster_seconds: float | None = None
     labels_file: Annotated[str, pydantic.Field(pattern=r"^(store/labels/[0-9a-f]+\.npy)?$")] = ""
     labels_crc32: int | None = None
     steps: dict[str, Key] = {}  # where to find each step's pictures
+    model: Key = ""  # where the cache has its encoder or end-to-end method, and that one's result
+    model_crc32: int | None = None
 
     @property
     def method(self) -> str:
@@ -72,6 +76,7 @@ class DatasetInfo(Stored):
     skipped: list[str]
     remarks: list[str] = []  # what the reader decided or passed over
     n_unlabelled: int = 0  # label -1: clustered, but not scored
+    format_1_key: Key = ""  # what that format called the same data, in a store that has both
 
 
 class StepPictures(Stored):
@@ -80,8 +85,16 @@ class StepPictures(Stored):
     map: list[tuple[int, int]] = []
 
 
+class Naming(pydantic.BaseModel):
+    """The fields of a run that say what its method is called."""
+
+    encoder: str
+    clusterer: str
+    name: str
+    specs: dict[str, str]
+
+
 class ExperimentInfo(Stored):
-    table: Presentation = Presentation()
     started_at: float
     command: str
     title: str
@@ -92,3 +105,7 @@ class ExperimentInfo(Stored):
     datasets: list[str]
     methods: list[str]
     versions: list[Key]
+    namings: dict[Key, Naming] = {}  # by version
+    code: dict[str, str] = {}
+    table: Presentation = Presentation()
+    cache_dir: str = ""  # if it is not the folder's own

@@ -1,20 +1,14 @@
 """The current runs of one or more results folders."""
 
-import os
+import functools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..scores.titles import TITLES
+from .currency import Currency
 from .folder import Store
 from .records import ExperimentInfo, Run
-
-_COLUMNS = [
-    *("dataset", "encoder", "clusterer", "seed", "budget", "protocol", "limit", "status", "error"),
-    *("n_images", "n_clusters_found", *TITLES, "encode_seconds", "cluster_seconds"),
-    "labels_file",
-]
+from .rescoring import is_outdated, rescore
 
 
 class View:
@@ -24,15 +18,24 @@ class View:
         self.experiments = sorted(
             (info for store in stores for info in store.experiments()), key=lambda e: e.started_at
         )
+        currency = Currency(self.experiments)
+        self.every_run: list[Run] = []  # the superseded too
+        self.on_earlier_data: list[Run] = []
         found: dict[str, tuple[Run, Store]] = {}
         for store in stores:
-            for run in store.runs():
-                is_whole = run.status != "ok" or store.has_labels(run)
-                if is_whole and (run.id not in found or found[run.id][0].status != "ok"):
+            runs = _whole_runs(store)
+            self.every_run += map(currency.named, runs)
+            current = {run.id: run for run in currency.on_current_data(runs)}
+            self.on_earlier_data += [run for run in runs if run.id not in current]
+            for run in current.values():
+                if run.id not in found or found[run.id][0].status != "ok":
                     found[run.id] = run, store
         self._store_of = {key: store for key, (_, store) in found.items()}
-        current = _current([run for run, _ in found.values()], self.experiments)
-        self.runs = _ordered(current, self.experiments)
+        runs = currency.of_current_methods([run for run, _ in found.values()])
+        self.runs = _ordered(runs, self.experiments)
+        arrays = functools.cache(Store.dataset_arrays)
+        for run in filter(is_outdated, self.runs):
+            rescore(run, arrays(self.store_of(run), run.data).get("labels"), self.labels(run))
 
     def store_of(self, run: Run) -> Store:
         return self._store_of[run.id]
@@ -45,38 +48,14 @@ class View:
     def damaged(self) -> list[Path]:
         return [path for store in self.stores for path in store.damaged]
 
-    def rows(self, relative_to: Path | None = None) -> tuple[list[str], list[list[Any]]]:
-        """The header and rows of `runs.csv`."""
-        extra = {name: None for run in self.runs for name in run.scores if name not in _COLUMNS}
-        header = [*_COLUMNS, *extra]
-        prefixes = {
-            store: Path(os.path.relpath(store.out, relative_to or self.out))
-            for store in self.stores
-        }
-        rows = []
-        for run in self.runs:
-            values = {**run.scores, **vars(run)}
-            if run.labels_file:
-                values["labels_file"] = (prefixes[self.store_of(run)] / run.labels_file).as_posix()
-            rows.append([values.get(name) for name in header])
-        return header, rows
 
-
-def _current(runs: list[Run], experiments: list[ExperimentInfo]) -> list[Run]:
-    """For each method and setting, only the version of its code that was asked for last."""
-    asked_at = {version: info.started_at for info in experiments for version in info.versions}
-    loaded = {(run.dataset, run.method, run.seed, run.budget) for run in runs if run.data}
-    newest: dict[Any, tuple[float, str]] = {}
+def _whole_runs(store: Store) -> list[Run]:
+    runs = [run for run in store.runs() if run.status != "ok" or store.has_labels(run)]
+    infos = {key: store.dataset(key) for key in {r.data for r in runs if r.data and r.format > 1}}
+    renamed = {info.format_1_key: key for key, info in infos.items() if info and info.format_1_key}
     for run in runs:
-        candidate = asked_at.get(run.version, run.finished_at), run.version
-        key = run.setting, run.method
-        newest[key] = max(newest.get(key, candidate), candidate)
-    return [
-        run
-        for run in runs
-        if run.version == newest[run.setting, run.method][1]
-        and (run.data or (run.dataset, run.method, run.seed, run.budget) not in loaded)
-    ]
+        run.data = renamed.get(run.data, run.data)
+    return runs
 
 
 def _ordered(runs: list[Run], experiments: list[ExperimentInfo]) -> list[Run]:

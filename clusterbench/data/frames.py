@@ -1,0 +1,63 @@
+"""The size and channels at which a method receives a data set's images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..files.digest import ids_of
+from ..plugin.arrays import resize
+
+DEFAULT_SIZE = 64  # for image files that are large, or differ in size
+LARGEST_KEPT_SIZE = 128
+_LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
+
+
+@dataclass(frozen=True)
+class Frame:
+    shape: tuple[int, ...]  # (height, width, channels), or (columns,) for a table
+    crop: bool = False
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        if len(self.shape) == 1:
+            return rows
+        height, width, channels = self.shape
+        rows = resize(rows, (height, width), self.crop)
+        if rows.shape[3] > channels:
+            return (rows @ _LUMA).round().astype(np.uint8)
+        return rows if rows.shape[3] == channels else rows.repeat(channels, axis=3)
+
+
+@dataclass(frozen=True)
+class Originals:
+    """What decides the frame: the images' own sizes."""
+
+    common: tuple[int, int] | None  # height and width, if all agree
+    largest: int
+    are_square: bool
+    are_files: bool
+    channels: int
+
+    def frame(self, size: int | None, upscale: bool = True, crop: bool = False) -> Frame:
+        if size:
+            is_kept = self.largest < size and not upscale
+        else:
+            is_kept = self.largest <= LARGEST_KEPT_SIZE or not self.are_files
+        if self.common and is_kept:
+            return Frame((*self.common, self.channels))
+        side = (size if upscale else min(size, self.largest)) if size else DEFAULT_SIZE
+        return Frame((side, side, self.channels), crop and not self.are_square)
+
+
+def are_grey(images: np.ndarray) -> np.ndarray:
+    if images.shape[3] == 1:
+        return np.ones(len(images), bool)
+    red, green, blue = np.moveaxis(images, 3, 0)
+    return ((red == green) & (red == blue)).all(axis=(1, 2))
+
+
+def pixel_ids(rows: np.ndarray) -> np.ndarray:
+    """A hash of each row. A grey picture has the same one with one channel as with three."""
+    if rows.ndim == 4 and rows.shape[3] == 3:
+        pairs = zip(rows, are_grey(rows))
+        return ids_of((row[..., 0] if is_grey else row).tobytes() for row, is_grey in pairs)
+    return ids_of(np.ascontiguousarray(rows).reshape(len(rows), -1))

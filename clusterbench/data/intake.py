@@ -1,0 +1,69 @@
+"""New images, made ready for a fitted model just as its own data set was."""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .convert import as_images, deep_scales
+from .dataset import Dataset
+from .decode import Files, decode, pixels_of
+from .frames import Frame
+from .selection import Conversion, checked_table
+
+_FILES_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Intake:
+    frame: Frame
+    conversion: Conversion
+
+    def blocks(self, images: Any) -> Iterator[Files | np.ndarray]:
+        """From an array, a list of files, one file or a folder."""
+        if len(self.frame.shape) == 1:
+            table = checked_table(np.asarray(images))
+            if table.shape[1:] != self.frame.shape:
+                raise InputError(f"expected {self.frame.shape[0]} columns, not {table.shape[1]}")
+            yield self.conversion.narrow(table)
+            return
+        if isinstance(images, str | os.PathLike):
+            images = image_files(os.fspath(images)) if os.path.isdir(images) else [images]
+        if not len(images):
+            raise InputError("there are no images")
+        if Dataset(images).is_files:
+            for start in range(0, len(images), _FILES_AT_ONCE):
+                yield self._scaled(Files(list(map(os.fspath, images[start:][:_FILES_AT_ONCE]))))
+        else:
+            yield self._converted(np.asarray(images))
+
+    def read(self, block: Files | np.ndarray) -> np.ndarray:
+        return pixels_of(block, self.frame)
+
+    def _converted(self, array: np.ndarray) -> np.ndarray:
+        # A few dark images would be given another range than the data set as a whole was.
+        if array.dtype.str == self.conversion.dtype:
+            return as_images(array, self.conversion.layout, self.conversion.scale)
+        return as_images(array, None, (0, 255) if array.dtype == np.uint8 else None)
+
+    def _scaled(self, files: Files) -> Files:
+        if self.conversion.scale and not self.conversion.dtype:
+            return dataclasses.replace(
+                files, scales=np.tile(self.conversion.scale, (len(files), 1))
+            )
+        facts = decode(files, Frame((8, 8, 3))).facts
+        scales = np.zeros((len(files), 2))
+        if (deep := facts["is_deep"]).any():
+            scales[deep] = deep_scales(facts["levels"][deep], None, False)
+        return dataclasses.replace(files, scales=scales)
+
+
+def image_files(folder: str) -> list[str]:
+    from .imagefile import is_image
+    from .listing import sort_key, walk
+
+    return sorted(filter(is_image, walk(folder)), key=sort_key)

@@ -1,0 +1,133 @@
+"""The jobs of encoders that learn nothing, or have already learnt."""
+
+import dataclasses
+import math
+import time
+
+import numpy as np
+
+from ..data.decode import Files
+from ..data.snapshot import Feed, Snapshot, Split, frame_key
+from ..files.cache import Cache
+from ..files.mapped import take
+from ..files.rows import Rows
+from ..plan.steps import Step
+from ..scores.flags import feature_flags
+from .accounts import Account
+from .blocks import BlockJob
+from .computing import ApplyModel, EncodeBlock
+from .models import Model, save_model
+from .runner import Piece
+from .tasks import OnProgress, Outcome, Slot, Task
+from .whole import blamed, blueprint
+
+
+class _EncodingJob(BlockJob):
+    def __init__(
+        self,
+        label: str,
+        cache: Cache,
+        key: str,
+        snapshot: Snapshot,
+        positions: np.ndarray,
+        size: int,
+    ) -> None:
+        self.cache, self.snapshot, self.positions = cache, snapshot, positions
+        weights = snapshot.columns["bytes"][positions] if snapshot.is_files else None
+        super().__init__(
+            label, Rows(cache, key), snapshot.columns["keys"][positions], size, weights
+        )
+
+    def originals(self, positions: np.ndarray) -> Files | np.ndarray:
+        if self.snapshot.is_files:
+            return self.snapshot.files(self.positions[positions])
+        rows = self.cache.read(self.snapshot.inventory.arrays["rows"])
+        return take(rows, self.positions[positions])
+
+    def accept(self, positions: np.ndarray, outcome: Outcome) -> None:
+        self.rows.add(self.keys[positions], *outcome.value)
+
+
+class PerImageJob(_EncodingJob):
+    """A step of an encoder that learns nothing. Its large pixels never reach the disk."""
+
+    def __init__(self, step: Step, splits: list[Split], cache: Cache, timeout: float | None):
+        (feed,), snapshot = step.inputs, step.snapshot
+        assert isinstance(feed, Feed) and step.rows_key
+        self.step, self.splits, self.timeout, self.frame = step, splits, timeout, feed.frame
+        positions = np.concatenate([snapshot.shuffled(split) for split in splits])
+        # An encoder that enlarges small images itself works at the size that it declares.
+        size = max(math.prod(self.frame.shape), 3 * (step.node.description.image_size or 0) ** 2)
+        super().__init__(step.label, cache, step.rows_key, snapshot, np.sort(positions), size)
+        self._started: float | None = None
+
+    def pieces(self) -> list[Piece]:
+        self._decoded = Rows(self.cache, frame_key(self.snapshot.decoded_as(self.frame)))
+        pieces = super().pieces()
+        is_own_size = self.snapshot.is_files and self.frame == self.snapshot.frame
+        wanted = self.keys[self.rows.missing(self.keys)]
+        self._is_decoded = is_own_size and not len(self._decoded.missing(wanted))
+        return pieces
+
+    def task(self, positions: np.ndarray) -> Task:
+        node, self._started = self.step.node, self._started or time.monotonic()
+        if self._is_decoded:
+            row = np.dtype((np.uint8, self.snapshot.decoded_as(self.frame).shape))
+            block: Files | np.ndarray = self._decoded.take(self.keys[positions], row)
+        else:
+            block = self.originals(positions)
+        action = EncodeBlock(
+            self.rows.key,
+            block,
+            node.part,
+            self.step.setup,
+            node.description.outside_data,
+            self.frame,
+        )
+        left = self.timeout and max(0.001, self.timeout - (time.monotonic() - self._started))
+        return Task(action, node.part, timeout=left)
+
+    def perform(self, positions: np.ndarray, slot: Slot, report: OnProgress) -> Outcome:
+        outcome = super().perform(positions, slot, report)
+        if outcome.status == "timeout":
+            outcome = dataclasses.replace(outcome, error=f"timed out after {self.timeout:g} s")
+        return blamed(self.step, outcome)
+
+    def conclude(self, outcome: Outcome) -> None:
+        if outcome.status != "ok":
+            return
+        save_model(self.cache, blueprint(self.step), None)
+        for split in self.splits:
+            keys, name = (
+                self.snapshot.columns["keys"][self.snapshot.shuffled(split)],
+                self.step.result(split),
+            )
+            blocks = [(Account(**note), share) for note, share in self.rows.notes(keys)]
+            account = blocks[0][0].plain(
+                attempt="",
+                fit_seconds=max(block.fit_seconds for block, _ in blocks),
+                seconds=sum(block.seconds * share for block, share in blocks),
+                warnings=sorted({text for block, _ in blocks for text in block.warnings}),
+            )
+            self.cache.write_pieces(name, len(keys), self.rows.pieces(keys))
+            account["flags"] = feature_flags(self.cache.read(name))
+            self.cache.write_meta(name, account, self.cache.checksum(name))
+
+
+class ModelJob(_EncodingJob):
+    """Applies a fitted encoder to a snapshot's images."""
+
+    def __init__(self, cache: Cache, model: Model, snapshot: Snapshot) -> None:
+        self.model = model
+        key = frame_key(snapshot.frame)[:10] + model.signature[:10]
+        label, size = (
+            f"{snapshot.source.name} through the fitted model",
+            math.prod(snapshot.frame.shape),
+        )
+        super().__init__(label, cache, key, snapshot, snapshot.members("test"), size)
+
+    def task(self, positions: np.ndarray) -> Task:
+        reads = tuple(f"{key}.model" for key in self.model.lineage())
+        return Task(
+            ApplyModel(self.rows.key, self.originals(positions), self.model.key), reads=reads
+        )
