@@ -17,7 +17,7 @@ test: .venv/development
 
 # The quicker tests, with every dependency but torch at its lower bound in pyproject.toml.
 test-oldest: .venv-oldest/ready
-	.venv-oldest/bin/pytest -n auto $(QUICK_TESTS)
+	.venv-oldest/bin/pytest $(QUICK_TESTS)
 
 lint: .venv/development
 	$(BIN)/ruff check .

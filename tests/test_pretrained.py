@@ -134,8 +134,8 @@ def test_no_family_goes_untested():
     [  # older and terser files, as published
         ("ViTModel", {"size": 32}),
         ("CLIPModel", {"size": 36, "crop_size": 32}),
-        ("ResNetForImageClassification", {"size": 32}),
-        ("ConvNextV2Model", {"size": {"shortest_edge": 384}, "do_normalize": False}),
+        ("ResNetForImageClassification", {"size": 32, "resample": 3}),
+        ("ConvNextV2Model", {"size": 384, "resample": 2, "do_normalize": False}),
         ("SiglipModel", {**SQUARE, "resample": 0, "rescale_factor": 0.01}),
     ],
 )
