@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..files.text import one_line
 from . import stats
-from .ablations import Sweep, find_sweeps
+from .ablations import Point, Sweep, find_sweeps
 from .analysis import Analysis, Column
 from .cells import hardware
 from .scores_table import MARKS
@@ -62,6 +62,7 @@ class SweepPoint:
     label: str
     mean: float
     interval: Interval | None
+    is_chosen: bool  # without labels
 
 
 @dataclass(frozen=True)
@@ -154,16 +155,14 @@ def _sweep(sweep: Sweep) -> SweepChart:
         for i, (label, value) in enumerate(values.items())
     }
     is_log = 0 < _LOG_FROM * min(x.values()) <= max(x.values())
-    series = [
-        (
-            one_line(name),
-            [
-                SweepPoint(x[p.label], one_line(p.label), unit * p.mean, _scaled(p.interval, unit))
-                for p in points
-            ],
+
+    def placed(point: Point) -> SweepPoint:
+        interval = _scaled(point.interval, unit)
+        return SweepPoint(
+            x[point.label], one_line(point.label), unit * point.mean, interval, point.is_chosen
         )
-        for name, points in shown.items()
-    ]
+
+    series = [(one_line(name), list(map(placed, points))) for name, points in shown.items()]
     drawn = [point for _, points in series for point in points]
     has_ticks = len(x) <= _MOST_TICKS or not is_numeric
     return SweepChart(

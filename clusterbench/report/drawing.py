@@ -109,7 +109,7 @@ def _ranks(chart: RanksChart) -> Figure:
 
 def _sweep(chart: SweepChart) -> Figure:
     figure = Figure(figsize=(5, 3.2))
-    axes, lines = figure.subplots(), []
+    axes, lines, chosen = figure.subplots(), list[Any](), []
     is_numeric, count = chart.scale != "categories", len(chart.series)
     for number, (_, points) in enumerate(chart.series):
         aside = 0 if is_numeric else (number - (count - 1) / 2) * 0.5 / count
@@ -117,6 +117,11 @@ def _sweep(chart: SweepChart) -> Figure:
         ends = np.array([p.interval or (np.nan, np.nan) for p in points]).T
         style = _SHAPES[number] + "-" * is_numeric
         lines.append(axes.errorbar(x, means, abs(ends - means), fmt=style, ms=4, capsize=3))
+        chosen += [(place, p.mean) for place, p in zip(x, points) if p.is_chosen]
+    names = [name for name, _ in chart.series]
+    if chosen:
+        lines += axes.plot(*zip(*chosen), "ko", markersize=11, fillstyle="none")
+        names.append("chosen without labels")
     axes.set(title=chart.title, xlabel=chart.parameter, ylabel=chart.metric, ylim=chart.limits)
     if chart.scale == "log":
         axes.set_xscale("log")
@@ -129,5 +134,5 @@ def _sweep(chart: SweepChart) -> Figure:
     axes.margins(x=0.06 if is_numeric else 0.2)
     axes.grid()
     # The space keeps a name that starts with an underscore in the legend.
-    axes.legend(lines, [f" {_short(name)}" for name, _ in chart.series], loc=(1.02, 0))
+    axes.legend(lines, [f" {_short(name)}" for name in names], loc=(1.02, 0))
     return figure

@@ -111,6 +111,7 @@ function sweepChart({ title, parameter, metric, scale, ticks, limits, series }, 
       isNumeric ? Plot.line(points, { x: "x", y: "mean", stroke: colour, dx }) : null,
       Plot.ruleX(points, { x: "x", y1: point => point.interval?.[0], y2: point => point.interval?.[1], stroke: colour, strokeWidth: 1.5, dx, clip: true }),
       Plot.dot(points, { x: "x", y: "mean", fill: colour, r: 4, dx, symbol: shapeOf(number), title: point => `${name}, ${point.label}: ${point.mean.toPrecision(3)}` }),
+      Plot.dot(points.filter(point => point.is_chosen), { x: "x", y: "mean", stroke: INK, r: 9, dx }),
     ];
   });
   const named = ticks.length ? { ticks: [...labels.keys()], tickFormat: x => cutToFit(labels.get(x), isCrowded ? 110 : width), tickRotate: isCrowded ? -35 : 0 } : {};
@@ -119,9 +120,10 @@ function sweepChart({ title, parameter, metric, scale, ticks, limits, series }, 
     plot(title, {
       width, height: isCrowded ? 370 : 310, marginBottom: isCrowded ? 102 : 42, marks,
       x: { type: isNumeric ? scale : "point", label: parameter, inset: 20, ...named },
-      y: { label: metric, domain: limits },
+      y: { label: metric, domain: limits, inset: 6 },
     }),
     key(series.map(([name], number) => [name, COLOURS[number], shapeOf(number)])),
+    series.some(([, points]) => points.some(point => point.is_chosen)) && element("small", {}, "A ring marks the setting that is chosen without labels."),
   ];
 }
 
