@@ -263,6 +263,16 @@ def test_arrays_by_any_name(arrays, mapped_from, monkeypatch):
     assert np.array_equal(data.is_test, IS_TEST) and "Ignored the array notes." in data.remarks
 
 
+def test_a_sorting_of_an_array_is_a_data_set():
+    np.save("a.npy", IMAGES)
+    Path("list.csv").write_text("path,cluster,typicality\na.npy#7,0,0.5\na.npy#2,1,0.9\n")
+    data = read("list.csv")
+    assert np.array_equal(data.images, IMAGES[[7, 2]]) and data.labels.tolist() == [0, 1]
+    np.save("a.npy", IMAGES[:5])
+    with pytest.raises(InputError, match="#7 is none of the 5 rows"):
+        read("list.csv")
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_large_table_is_mapped_at_its_own_precision(order, monkeypatch):
     monkeypatch.setattr(mapping, "MAPPED_FROM", 500)

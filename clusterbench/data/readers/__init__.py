@@ -1,8 +1,11 @@
 """Data sets given by path: folders and archives of images, NumPy files and CSV files."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
+
+import numpy as np
 
 from ...errors import InputError
 from ..dataset import Dataset
@@ -11,6 +14,8 @@ from .archives import is_archive, unpack
 from .folders import read_folder
 from .numpyfile import read_numpy
 from .tables import read_table
+
+_ROW = re.compile(r"(?i)(.+\.(?:np[yz]|[ct]sv|txt))#\d+")
 
 
 def read_path(
@@ -26,7 +31,7 @@ def read_path(
     if path.suffix.lower() in (".npz", ".npy"):
         return read_numpy(path, labelled, scratch)
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return _through_archive(read_table(path, labelled, scratch), scratch)
+        return _look_inside(read_table(path, labelled, scratch), scratch)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError("save the sheet as 'CSV UTF-8' first")
     if is_image(str(path)):
@@ -43,12 +48,23 @@ def _read_archive(archive: Path, labelled: bool, scratch: Path, class_depth: int
     return dataset
 
 
-def _through_archive(dataset: Dataset, scratch: Path) -> Dataset:
-    """A list may name an archive's members, as a sorting of that archive does."""
-    parents = Path(dataset.images[0]).parents if dataset.images else ()
-    if archive := next(filter(is_archive, parents), None):
+def _look_inside(dataset: Dataset, scratch: Path) -> Dataset:
+    """A sorting's list names what lies in other files: `photos.zip/1.jpg`, or the row `x.npz#1`."""
+    names = dataset.images or [""]
+    if archive := next(filter(is_archive, Path(names[0]).parents), None):
         inside, folder = f"{archive}{os.sep}", unpack(archive, scratch)[0]
-        dataset.names = dataset.images
-        dataset.images = [os.path.join(folder, name.removeprefix(inside)) for name in dataset.names]
-        dataset.sources = [*dataset.sources, archive]
+        dataset.images = [os.path.join(folder, name.removeprefix(inside)) for name in names]
+        dataset.names, dataset.sources = names, [*dataset.sources, archive]
+    elif (match := _ROW.fullmatch(names[0])) and Path(file := match[1]) != dataset.sources[0]:
+        try:
+            whole = read_path(Path(file), False, scratch)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+        rows = np.asarray(whole.images if whole.features is None else whole.features)
+        positions = {f"{file}#{position}": position for position in range(len(rows))}
+        if stranger := next((name for name in names if name not in positions), None):
+            raise InputError(f"{stranger} is none of the {len(rows)} rows of {file}")
+        rows = rows[[positions[name] for name in names]]
+        dataset.images, dataset.features = (None, rows) if rows.ndim == 2 else (rows, None)
+        dataset.names, dataset.sources = names, [dataset.sources[0], Path(file)]
     return dataset

@@ -20,8 +20,10 @@ _ID = re.compile(r"(sample|row|item|image|img|user|patient|subject|cell|uu|gu)?i
 _MAYBE_ID = re.compile(r"(sample|row|item|case)?(no|nr|num|number|names?)?|unnamed\d*|level0")
 # By the name as it is written, which shows where its words end.
 _ID_WORD = re.compile(r"(?i:[\W_]id$|^id[\W_])|[a-z]I[dD]$")
-_MAYBE_ID_WORD = re.compile(r"(?i)(^|[\W_])(idx|index|key|no)\.?$|^\.\.\.1$")
-_NO_FEATURE = re.compile(r".*(label|cluster)(s|ids?)?|k?fold")
+_MAYBE_ID_WORD = re.compile(
+    r"(?i)(^|[\W_])(idx|index|key|no|nr|number|code|serial)\.?$|id$|^\.\.\.1$"
+)
+_NO_FEATURE = re.compile(r".*(label|cluster)(s|ids?)?|k?fold|targets?")
 
 
 @dataclass

@@ -73,7 +73,7 @@ def _places(trails: Collection[_Trail], class_depth: int | None) -> dict[_Trail,
         return {trail: _Place("", trail[top:]) for trail in trails}
     if level > top:
         return {trail: _Place(trail[level], trail[top:]) for trail in trails}
-    places = {}
+    places: dict[_Trail, _Place] = {}
     for split in {trail[top] for trail in trails}:
         own = [trail for trail in trails if trail[top] == split]
         start = top + 1
