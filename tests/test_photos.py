@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -73,6 +74,30 @@ def test_odd_metadata_spoils_no_picture(format, options):
     content = encoded(PICTURE, format, quality=98, **options)
     assert read_header(content).size == (64, 48)
     assert error(read_pixels(content, (64, 48)), PICTURE) < 3
+
+
+def chunk(kind, body, checksum=None):
+    return len(body).to_bytes(4) + kind + body + (checksum or zlib.crc32(kind + body)).to_bytes(4)
+
+
+@pytest.mark.parametrize(
+    ("format", "place", "insert"),
+    [
+        ("PNG", 33, chunk(b"tEXt", b"a\0b", checksum=1)),
+        ("PNG", 33, chunk(b"pHYs", b"1")),
+        ("PNG", -12, chunk(b"zTXt", b"a\0\1junk")),
+        ("JPEG", 2, b"\xff\xe0\0\6JFIF"),
+        ("JPEG", 2, b"\xff\xee\0\7Adobe"),
+    ],
+)
+def test_a_malformed_tag_costs_neither_the_picture_nor_its_turn_and_colours(format, place, insert):
+    tags = exif((274, 3, 1, b"\6\0\0\0"))
+    whole = encoded(PICTURE, format, exif=tags, icc_profile=RED_IS_GREEN)
+    content = whole[:place] + insert + whole[place:]
+    assert read_header(content).size == (48, 64)
+    assert error(read_pixels(content, (8, 8)), read_pixels(whole, (8, 8))) == 0
+    with pytest.raises(OSError, match="runcated"):
+        read_pixels(content[:-200], (8, 8))
 
 
 def test_a_photo_is_turned_although_its_other_tags_are_wrong():

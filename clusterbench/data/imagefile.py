@@ -14,6 +14,7 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, PngImagePlugin
 
+from .metadata import despite_bad_metadata
 from .profiles import to_srgb, transform_for
 
 MAX_PIXELS = 260_000_000
@@ -68,6 +69,7 @@ def is_image(path: str) -> bool:
         return False
 
 
+@despite_bad_metadata
 def read_header(content: bytes) -> Header:
     with _open(content) as image:
         size = image.size[::-1] if _orientation(image) > 4 else image.size
@@ -75,6 +77,7 @@ def read_header(content: bytes) -> Header:
         return Header(size, is_grey, _further_pages(image))
 
 
+@despite_bad_metadata
 def read_pixels(content: bytes, size: tuple[int, int], crop: bool = False) -> np.ndarray:
     """(height, width, 1 or 3): uint8, or float32 on the file's own scale if it has more bits.
 
