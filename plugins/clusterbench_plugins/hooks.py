@@ -45,6 +45,7 @@ def clusterbench_encoders() -> dict[str, str]:
         "multi-ae": "multi_ae:MultiAE",
         "patch-contrastive": "patch_contrastive:PatchContrastive",
         "contrastive": "contrastive:Contrastive",
+        "consensus": "consensus:Consensus",
         "self-label": "self_label:SelfLabel",
         "pretrained": "pretrained:Pretrained",
     }

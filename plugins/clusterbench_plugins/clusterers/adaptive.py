@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,10 +8,13 @@ from pydantic import PositiveInt
 import clusterbench
 
 from ..graph import one_blas_thread
-from ..grouping.coverage import covering_sample, distinct_rows, extended
+from ..grouping.counting import with_any_count, with_count
+from ..grouping.coverage import condensed, covering_sample, extended
 from ..grouping.proposals import PartitionSearch
-from ..grouping.terrain import Terrain, coordinates
+from ..grouping.terrain import Terrain, coordinates, renumbered
 from ..grouping.typicality import typicalities
+
+_POINTS_PER_CLUSTER, _BYTES_PER_PAIR = 5, 24
 
 
 @dataclass
@@ -31,25 +35,37 @@ class Adaptive(clusterbench.Clusterer):
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         features = clusterbench.flatten(np.asarray(features))
-        firsts, kinds, copies = distinct_rows(features)
-        points = coordinates(features)[firsts]
-        labels = self._partition(points)
-        self.typicality_ = typicalities(points, labels)[kinds]
+        if isinstance(self.n_clusters, int) and len(features) < self.n_clusters:
+            raise clusterbench.InputError(f"fewer points than the {self.n_clusters} clusters")
+        rows, places = condensed(features)
+        points = coordinates(features[rows])
+        distinct = places.max() + 1
+        labels = renumbered(self._partition(points, distinct)[:distinct])
+        self.typicality_ = typicalities(points[:distinct], labels)[places]
         self.n_clusters_ = int(labels.max()) + 1
         clusterbench.note(n_clusters=self.n_clusters_)
-        return labels[kinds]
+        return labels[places]
 
-    def _partition(self, points: np.ndarray) -> np.ndarray:
-        if self.n_clusters == 1 or (self.n_clusters == "auto" and len(points) < 4):
+    def _partition(self, points: np.ndarray, distinct: int) -> np.ndarray:
+        count = None if self.n_clusters == "auto" else self.n_clusters
+        if count == 1 or distinct == 1 or (not count and len(points) < 4):
             return np.zeros(len(points), int)
-        if self.n_clusters != "auto" and self.n_clusters >= len(points):
+        if count and count >= distinct:
             return np.arange(len(points))
-        rows = covering_sample(points, self.sample_size, np.random.default_rng(self.random_state))
+        size = max(self.sample_size, _POINTS_PER_CLUSTER * (count or 1))
+        rows = covering_sample(points, size, np.random.default_rng(self.random_state))
+        clusterbench.require_memory(_BYTES_PER_PAIR * len(rows) ** 2, instead="fast-kmeans")
         with one_blas_thread():
             search = PartitionSearch(Terrain.of(points[rows]), self.random_state)
-            found = search.best() if self.n_clusters == "auto" else search.at(self.n_clusters)
+            found = with_count(search, count) if count else with_any_count(search)
         if len(rows) == len(points):
-            return found.labels[rows.argsort()]
-        labels = extended(search.terrain, found.labels, points)
-        labels[rows] = found.labels
+            return found[rows.argsort()]
+        if not count and _POINTS_PER_CLUSTER * (found.max() + 1) > len(rows):
+            warnings.warn(
+                f"{found.max() + 1} clusters is at the limit of what a sample of {len(rows)} "
+                "points can show; raise sample_size",
+                stacklevel=2,
+            )
+        labels = extended(search.terrain, found, points)
+        labels[rows] = found
         return labels

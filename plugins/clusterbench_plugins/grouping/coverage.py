@@ -6,7 +6,15 @@ import clusterbench
 
 from .polish import NEIGHBOR_SAY, Discriminant
 from .proposals import SMALLEST_GROUP
-from .terrain import Terrain, bearings, for_polishing, membership, squared_distances, squared_norms
+from .terrain import (
+    Terrain,
+    bearings,
+    for_polishing,
+    is_narrow,
+    membership,
+    squared_distances,
+    squared_norms,
+)
 
 _BLOCK = 1024
 _POOL, _ROUNDS = 3000, 4
@@ -26,6 +34,18 @@ def distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
         bits = (block + np.float32(0)).view(np.uint32)  # adding 0 turns -0 into 0
         hashes.append(bits @ (2 * factors + 1))
     return np.unique(np.concatenate(hashes), True, True, True)[1:]
+
+
+def condensed(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to cluster, and each original row's place among them.
+
+    The distinct rows come first. Much-copied ones come again, just often enough to make a group.
+    """
+    firsts, places, copies = distinct_rows(features)
+    if np.median(copies) < len(copies):  # three of everything is a backup, and no sign of groups
+        copies = copies // int(np.median(copies))
+    again = firsts[copies >= SMALLEST_GROUP].repeat(SMALLEST_GROUP - 1)
+    return np.concatenate([firsts, again]), places
 
 
 def _nearest(points: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,11 +86,12 @@ def covering_sample(points: np.ndarray, size: int, rng: np.random.Generator) -> 
 
 def _missed(pool: np.ndarray, sample: np.ndarray) -> list[int]:
     """A handful from each knot of points that are much nearer to each other than to the sample."""
-    gaps = np.partition(squared_distances(pool, sample), SMALLEST_GROUP - 1)[:, SMALLEST_GROUP - 1]
-    distances = squared_distances(pool, pool)
-    is_close = distances < _CLOSER * gaps
+    known = np.partition(squared_distances(pool, sample), SMALLEST_GROUP - 1)[:, :SMALLEST_GROUP]
+    distances, reach = squared_distances(pool, pool), _CLOSER * known[:, -1:]
+    is_close = distances < reach
+    companions = is_close.sum(axis=1) + (known < reach).sum(axis=1)
     is_open, chosen = np.ones(len(pool), bool), []
-    for row in np.flatnonzero(is_close.sum(axis=1) >= SMALLEST_GROUP):
+    for row in np.flatnonzero(companions >= SMALLEST_GROUP):
         if is_open[row]:
             knot = np.flatnonzero(is_close[row] & is_open)
             chosen += list(knot[distances[row, knot].argsort()[: SMALLEST_GROUP + 1]])
@@ -80,9 +101,11 @@ def _missed(pool: np.ndarray, sample: np.ndarray) -> list[int]:
 
 def extended(terrain: Terrain, labels: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Labels for any points, by the rule of the polish, with the sample as their neighbours."""
+    closest = _nearest(points, bearings(terrain.points))[1]
+    if is_narrow(points):
+        return labels[closest]
     rule = Discriminant.fit(terrain.reduced, membership(labels))
     theirs = terrain.walk @ rule.scores(terrain.reduced)
-    closest = _nearest(points, bearings(terrain.points))[1]
     found = []
     for block, rows in zip(*(clusterbench.batches(a, _BLOCK) for a in (points, closest))):
         own = rule.scores(for_polishing(block))

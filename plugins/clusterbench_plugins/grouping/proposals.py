@@ -9,14 +9,15 @@ from scipy import linalg
 from sklearn.cluster import KMeans
 
 from ..linear import unit_rows
-from .merit import merit
+from .merit import merit, silhouette
 from .polish import evened, polished
-from .terrain import Terrain, bearings
+from .terrain import Terrain, bearings, is_narrow, means
 from .trees import Dendrogram
 
 SMALLEST_GROUP = 3
-_COUNT_STEP = 1.4
-_HOPELESS = 0.5  # a merit so far below the best that larger counts are not tried
+_COUNT_STEP = 1.35
+_MOST_POLISH_GAIN = 0.4
+_MOST_FOR_KMEANS = 50
 
 
 @dataclass(frozen=True)
@@ -29,54 +30,75 @@ class Proposal:
         return int(self.labels.max()) + 1
 
 
+def best_of(proposals: list[Proposal]) -> Proposal:
+    return max(proposals, key=lambda proposal: proposal.merit)
+
+
 class PartitionSearch:
-    """Average linkage suits distinct, uneven groups; Ward and k-means suit those that overlap."""
+    """Average linkage suits distinct, uneven groups; Ward and k-means suit those that overlap;
+    walks and single linkage follow curved ones."""
 
     def __init__(self, terrain: Terrain, seed: int | None) -> None:
         self.terrain, self._seed = terrain, seed
-        self.most = len(terrain.points) // 2
-        self._average = Dendrogram(terrain.points, "average")
-        self._angular = Dendrogram(bearings(terrain.points), "average")
-        self._ward = Dendrogram(bearings(terrain.points), "ward")
-        self._smooth = _smoothest_axes(terrain)
+        points = terrain.points
+        self.average = Dendrogram(points, "average")
+        self._ward = Dendrogram(bearings(points), "ward")
+        self._trees = [self.average, Dendrogram.of_walks(terrain)]
+        if is_narrow(points):
+            self._single = Dendrogram(points, "single")
+            self._hops = self._single.heights()  # the longest hop on the easiest path
+        else:
+            self._trees.append(Dendrogram(bearings(points), "average"))
+            self._smooth = _smoothest_axes(terrain)
 
-    def at(self, count: int) -> Proposal:
-        partitions = {labels.tobytes(): labels for labels in self._starts(count)}
-        finished = (polished(self.terrain, labels) for labels in partitions.values())
-        proposals = [Proposal(labels, merit(self.terrain, labels)) for labels in finished]
-        return max(proposals, key=lambda proposal: proposal.merit)
+    def judged(self, labels: np.ndarray) -> Proposal:
+        return Proposal(labels, merit(self.terrain, labels))
 
-    def best(self) -> Proposal:
-        """Counts grow by steps; then the gaps beside the best are halved until none is left."""
+    def at(self, count: int, to_beat: float = -np.inf) -> Proposal:
+        starts = [self.judged(s) for s in {s.tobytes(): s for s in self._cuts(count)}.values()]
+        if best_of(starts).merit < to_beat - _MOST_POLISH_GAIN:
+            return best_of(starts)
+        partitions = [start.labels for start in starts] + list(self._kmeans(count))
+        proposals = [self.judged(polished(self.terrain, labels)) for labels in partitions]
+        if is_narrow(self.terrain.points):  # where straight borders may well be wrong
+            proposals += starts
+            if (islands := self._single.cut(count, SMALLEST_GROUP)) is not None:
+                width = silhouette(means(self._hops, islands).T, islands)
+                proposals.append(Proposal(islands, merit(self.terrain, islands, width)))
+        return best_of(proposals)
+
+    def over_counts(self) -> Proposal:
+        """Counts grow by steps; then the gaps beside the two best are halved until none is left."""
         tried: dict[int, Proposal] = {}
-        count = 2
-        while count not in tried:
-            tried[count] = self.at(count)
-            count = min(self.most, max(count + 1, int(count * _COUNT_STEP)))
-        while True:
-            counts = sorted(tried)
-            place = int(np.argmax([tried[count].merit for count in counts]))
-            around = counts[max(place - 1, 0) : place + 2]
-            between = {(count + counts[place]) // 2 for count in around} - set(tried)
-            if not between:
-                return tried[counts[place]]
-            tried |= {count: self.at(count) for count in between}
+        wanted, most = [2], len(self.terrain.points) // 2
+        while wanted[-1] < most:
+            wanted.append(min(most, max(wanted[-1] + 1, int(wanted[-1] * _COUNT_STEP))))
+        while wanted:
+            for count in wanted:
+                tried[count] = self.at(count, max((p.merit for p in tried.values()), default=-9))
+            counts = np.array(sorted(tried))
+            leaders = np.argsort([-tried[count].merit for count in counts], kind="stable")[:2]
+            gaps = np.clip([*leaders - 1, *leaders + 1], 0, len(counts) - 1)
+            wanted = sorted(
+                set(((counts[gaps] + counts[[*leaders] * 2]) // 2).tolist()) - set(tried)
+            )
+        return best_of(list(tried.values()))
 
-    def _starts(self, count: int) -> Iterator[np.ndarray]:
-        cuts = [tree.cut(count, SMALLEST_GROUP) for tree in (self._average, self._angular)]
+    def _cuts(self, count: int) -> Iterator[np.ndarray]:
+        cuts = [tree.cut(count, SMALLEST_GROUP) for tree in self._trees]
         ward = self._ward.cut(count, 2)
         cuts.append(self._ward.cut(count, 1) if ward is None else ward)
-        yield from (labels for labels in cuts if labels is not None)
-        if count <= min(20, len(self._smooth) / 8):
-            axes = bearings(self._smooth)[:, : max(2, count - 1)]
-            with warnings.catch_warnings(action="ignore"):  # too few distinct points
-                labels = KMeans(count, n_init=2, random_state=self._seed).fit_predict(
-                    axes if self._smooth.shape[1] <= 16 else unit_rows(axes)
-                )
-            if len(set(labels)) == count:
-                yield labels.astype(int)
-                if len(set(labels := evened(self.terrain, labels))) == count:
-                    yield labels
+        return (labels for labels in cuts if labels is not None)
+
+    def _kmeans(self, count: int) -> Iterator[np.ndarray]:
+        """Its clusters as they come, and brought to equal sizes."""
+        points = self.terrain.points
+        if count > min(_MOST_FOR_KMEANS, len(points) / 8):
+            return
+        axes = points if is_narrow(points) else unit_rows(self._smooth[:, : max(2, count - 1)])
+        with warnings.catch_warnings(action="ignore"):  # of too few distinct points
+            labels = KMeans(count, n_init=2, random_state=self._seed).fit_predict(axes).astype(int)
+        yield from (s for s in (labels, evened(self.terrain, labels)) if len(set(s)) == count)
 
 
 def _smoothest_axes(terrain: Terrain) -> np.ndarray:

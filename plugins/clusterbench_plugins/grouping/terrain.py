@@ -1,6 +1,6 @@
 """The points that are searched, in the forms that the search reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,16 +13,35 @@ from ..linear import unit_rows
 
 _NARROW = 16  # in so few dimensions, the distance from the mean matters as much as the direction
 _COMPONENTS, _POLISHED_COMPONENTS = 128, 64
-_WHITENED_RANK = 10
+_WHITENED_RANK = 15
+_UNLIKE_UNITS = 30
 _NEIGHBORS = 15
 
 
 def coordinates(features: np.ndarray) -> np.ndarray:
-    """The leading principal components, scaled to a total variance of 1."""
-    components = clusterbench.principal_components(features, _COMPONENTS)
-    points = components.project(features)
-    points /= np.sqrt(components.variances.sum()) or 1
+    """The leading principal components that vary, scaled to a total variance of 1."""
+    components = clusterbench.principal_components(features := _in_one_unit(features), _COMPONENTS)
+    total = components.variances.sum()
+    rank = max(1, np.count_nonzero(components.variances > 1e-6 * total))
+    points = replace(components, axes=components.axes[:, :rank]).project(features)
+    points /= np.sqrt(total) or 1
+    if features.shape[1] > _NARROW and len(points) - 1 <= rank <= _NARROW:
+        # A handful of points spans few dimensions without being narrow.
+        return np.pad(points, ((0, 0), (0, _NARROW + 1 - rank)))
     return points
+
+
+def _in_one_unit(features: np.ndarray) -> np.ndarray:
+    """Measurements in unlike units are standardised, or the largest would decide alone."""
+    some = clusterbench.fixed_sample(features, 2000).astype(float)
+    deviations = some.std(axis=0)
+    varies = deviations > 1e-6 * np.abs(some).max(axis=0)
+    if not varies.any() or deviations.max() < _UNLIKE_UNITS * np.median(deviations[varies]):
+        return features
+    # Learned codes with idle dimensions also differ in scale, but those lie around zero.
+    if np.median(np.abs(some.mean(axis=0))[varies] / deviations[varies]) < 2:
+        return features
+    return features / np.where(varies, deviations, 1).astype(np.float32)
 
 
 def is_narrow(points: np.ndarray) -> bool:
@@ -51,7 +70,7 @@ class Terrain:
         whitened = points
         if not is_narrow(points):
             variances = points.var(axis=0)
-            floor = variances[_WHITENED_RANK] + 1e-6
+            floor = variances[min(_WHITENED_RANK, len(points) // 4)] + 1e-6
             whitened = unit_rows(points / np.sqrt(variances + floor))
         graph = _fuzzy_graph(bearings(points))
         walk = sparse.diags_array(1 / graph.sum(axis=1)) @ graph
@@ -60,7 +79,7 @@ class Terrain:
 
 def _fuzzy_graph(points: np.ndarray) -> Any:
     """UMAP's weights (McInnes et al., 2018): each point's sum alike, however dense its region."""
-    distances, rows = neighbors(points, _NEIGHBORS)
+    distances, rows = neighbors(points, min(_NEIGHBORS, len(points) // 4 + 1))
     excess = distances - distances[:, :1]
     low, high = np.zeros((len(points), 1)), 10 * excess[:, -1:] + 1e-9
     for _ in range(20):

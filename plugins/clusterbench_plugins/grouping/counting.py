@@ -1,0 +1,60 @@
+"""Partitions with the count given or chosen, which may be one."""
+
+import numpy as np
+
+from .knots import with_knots
+from .proposals import PartitionSearch, best_of
+from .terrain import Terrain, is_narrow, means, squared_distances, squared_norms
+
+# Halves of a Gaussian lie 2.7 deviations apart, and those of a uniform cloud 3.5.
+_CLEAR_GAP = 4.4
+# In merit, over a Gaussian cloud. Pictures of one subject have more structure than that has.
+_NARROW_LEAD, _WIDE_LEAD = 0.25, 0.55
+_SMALL_SAMPLE = 8  # the bars rise by this over the number of points, since few can cluster by luck
+
+
+def with_count(search: PartitionSearch, count: int) -> np.ndarray:
+    proposals = [search.at(count)]
+    rest = 2 * count - (with_knots(search, proposals[0].labels).max() + 1)
+    if 0 < rest < count:  # the same count, with the knots among it
+        labels = search.at(rest).labels if rest > 1 else np.zeros_like(proposals[0].labels)
+        if (labels := with_knots(search, labels)).max() + 1 == count:
+            proposals.append(search.judged(labels))
+    return best_of(proposals).labels
+
+
+def with_any_count(search: PartitionSearch) -> np.ndarray:
+    """One cluster, knots aside, unless there are clear gaps or chance would do much worse."""
+    found, points = search.over_counts(), search.terrain.points
+    luck = _SMALL_SAMPLE / len(points)
+    bar = found.merit - luck - (_NARROW_LEAD if is_narrow(points) else _WIDE_LEAD)
+    is_real = _usual_gap(points, found.labels) > _CLEAR_GAP * (1 + luck)
+    is_real = is_real or _search_of_a_cloud(points).at(found.count, to_beat=bar).merit < bar
+    return with_knots(search, found.labels if is_real else np.zeros_like(found.labels))
+
+
+def _usual_gap(points: np.ndarray, labels: np.ndarray) -> float:
+    """How many deviations a cluster lies from the nearest, along the line between them."""
+    centres = means(points, labels)
+    apart = squared_distances(centres, centres)
+    np.fill_diagonal(apart, np.inf)
+
+    def margins(own: int, other: int) -> np.ndarray:
+        members = points[labels == own]
+        # Each is left out of its own centre: in many dimensions, any split would else look clear.
+        rest = (centres[own] * len(members) - members) / max(len(members) - 1, 1)
+        lead = squared_norms(members - centres[other]) - squared_norms(members - rest)
+        return lead / np.sqrt(squared_norms(rest - centres[other]) + 1e-12)
+
+    pairs = [(margins(a, b), margins(b, a)) for a, b in enumerate(apart.argmin(axis=1))]
+    gaps = [2 * (a.mean() + b.mean()) / (a.std() + b.std() + 1e-9) for a, b in pairs]
+    return float(np.median(np.array(gaps)[labels]))
+
+
+def _search_of_a_cloud(points: np.ndarray) -> PartitionSearch:
+    """One Gaussian cloud of the same size and variances."""
+    noise = np.random.default_rng(0).normal(size=(len(points), min(points.shape)))
+    cloud = np.zeros_like(points)
+    cloud[:, : noise.shape[1]] = np.linalg.qr(noise - noise.mean(axis=0))[0]
+    cloud *= points.std(axis=0) * np.sqrt(len(points))
+    return PartitionSearch(Terrain.of(cloud), 0)

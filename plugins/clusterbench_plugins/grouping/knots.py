@@ -1,0 +1,39 @@
+"""Tiny, tight groups far from all else, which a mean over many points cannot notice."""
+
+import numpy as np
+
+from .proposals import SMALLEST_GROUP, PartitionSearch
+from .terrain import squared_distances
+
+_LARGEST = 15
+_TIGHT = 0.6  # the distances within a knot, over its gap to everything else
+_APART, _FAR_APART = 0.9, 3  # that gap, over the distances within the cluster that holds it
+_UNRELATED = 0.65  # from 0, as near to that cluster as its members are, to 1, as far as the others
+
+
+def with_knots(search: PartitionSearch, labels: np.ndarray) -> np.ndarray:
+    labels = labels.copy()
+    for rows in search.average.twigs(SMALLEST_GROUP, _LARGEST, rise=1 / _TIGHT):
+        if _is_knot(search.terrain.points, labels, rows):
+            labels[rows] = labels.max() + 1
+    return labels
+
+
+def _is_knot(points: np.ndarray, labels: np.ndarray, rows: list[int]) -> bool:
+    """All distances are squared."""
+    homes, taken = np.unique(labels[rows], return_counts=True)
+    if (np.bincount(labels)[homes] - taken < SMALLEST_GROUP).any():
+        return False  # it is a cluster already, or nearly
+    distances = squared_distances(points[rows], points)
+    within = distances[:, rows].sum() / (len(rows) * (len(rows) - 1))
+    gap = np.delete(distances, rows, axis=1).min(axis=1).mean()
+    in_host = labels == homes[taken.argmax()]
+    elsewhere = ~in_host
+    in_host[rows] = elsewhere[rows] = False
+    usual = 2 * points[in_host].var(axis=0, ddof=1).sum()
+    if within >= _TIGHT * gap or gap <= _APART * usual:
+        return False
+    if gap > _FAR_APART * usual or not elsewhere.any():
+        return gap > _FAR_APART * usual
+    to_host, to_others = distances[:, in_host].mean(), distances[:, elsewhere].mean()
+    return to_host - usual > _UNRELATED * max(to_others - usual, 0)  # not just an odd variety
