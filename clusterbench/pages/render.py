@@ -43,7 +43,7 @@ def embed(name: str, value: Any) -> Markup:
 
 def _breakable(name: str) -> Markup:
     """A long name that wraps between its parts, not inside a word."""
-    return Markup("<wbr>").join(re.split(r"(?<=[/+,\[=])", printable(name)))
+    return Markup("<wbr>").join(re.split(r"(?<=[/+,=])(?![\d ])|(?=\[)", printable(name)))
 
 
 def _plain(value: Any) -> Any:

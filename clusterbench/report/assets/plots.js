@@ -46,7 +46,7 @@ function plot(ariaLabel, { x, y, ...options }) {
   const axis = { labelAnchor: "center", labelArrow: "none", grid: true };
   const svg = Plot.plot({
     ariaLabel, style: { fontSize: "12px" }, marginBottom: 42, marginTop: 10, marginLeft: 56,
-    x: { ...axis, ...x }, y: { ...axis, ...y }, ...options,
+    x: { ...axis, labelOffset: (options.marginBottom ?? 42) - 7, ...x }, y: { ...axis, ...y }, ...options,
   });
   svg.setAttribute("role", "img");
   for (const layer of all("g[aria-label]", svg)) layer.removeAttribute("aria-label");
