@@ -1,3 +1,4 @@
+import shutil
 import struct
 import unicodedata
 import zlib
@@ -11,6 +12,7 @@ from PIL import Image
 
 import clusterbench
 from clusterbench import InputError, load_dataset
+from clusterbench.data import imagefile
 
 RAMP = np.linspace(0, 255, 256).reshape(16, 16).astype(np.uint8)
 COLOUR = np.dstack([RAMP, RAMP.T, 255 - RAMP])
@@ -98,7 +100,8 @@ def test_deep_and_ordinary_images_mix():
     save("deep/a.png", RAMP)
     save("deep/b.png", RAMP.astype("u2") * 257)
     save("deep/c.tif", (RAMP / 255).astype("f4"))
-    assert_close(load_dataset("deep").images, [RAMP] * 3)
+    save("deep/d.png", (RAMP * 16.05).astype("u2"))
+    assert_close(load_dataset("deep").images, [RAMP] * 4)
 
 
 def test_twelve_bit_colour_in_sixteen_bit_files():
@@ -184,22 +187,40 @@ def test_bad_files_are_all_named_at_once_or_skipped(cli):
     assert (runs().n_images.item(), runs().acc.item()) == (12, 1)
 
 
-def test_a_folder_is_decoded_once_until_it_changes(cli):
+def test_a_file_is_decoded_once_until_it_changes(monkeypatch):
     for index, (image, label) in enumerate(zip(*blob_images(6, (8, 8, 3)))):
         save(f"set/{label}/{index}.png", image)
-    command = (
-        "run",
-        "--datasets",
-        "set",
-        "--encoders",
-        "toys:Fixed",
-        "--clusterers",
-        "toys:Nearest",
-    )
-    assert "load set" in cli(*command, "--seeds", 1).stderr
-    assert "load set" not in cli(*command, "--seeds", 2).stderr
+    decoded, read = [], imagefile.read_pixels
+    monkeypatch.setattr(imagefile, "read_pixels", lambda *a: decoded.append(a) or read(*a))
+    options = {"encoders": "toys:Fixed", "clusterers": "toys:Nearest", "debug": True}
+    for seeds, total in ((1, 6), (2, 6)):
+        clusterbench.run(datasets="set", seeds=seeds, **options)
+        assert len(decoded) == total
     save("set/0/0.png", COLOUR[:8, :8])
-    assert cli(*command, "--seeds", 1).stdout.count("set (data ") == 4
+    clusterbench.run(datasets="set", seeds=1, **options)
+    assert len(decoded) == 7
+
+
+def test_what_is_left_out_reaches_the_user():
+    save("set/train/a/1.png", RAMP)
+    save("set/train/b/1.tif", RAMP, save_all=True, append_images=[Image.fromarray(RAMP)] * 8)
+    save("set/testing/a/1.dng", RAMP, format="tiff")
+    save("set/testing/b/1.png", RAMP)
+    remarks = " ".join(load_dataset(shutil.make_archive("set", "zip", ".", "set")).remarks)
+    assert all(
+        text in remarks for text in ("1.dng", "set.zip/set/train/b/1.tif", "9 pages", "Held")
+    )
+
+
+def test_a_feature_table_is_scored_on_its_labelled_rows_at_full_precision():
+    rows = [f"{n},{n % 3 * 1e-4 + n * 1e-8},{-1 if n < 6 else n % 3}" for n in range(30)]
+    Path("x.csv").write_text("\n".join([",size,label", *rows]))
+    results = clusterbench.run(
+        datasets="x.csv", encoders="raw", clusterers="ward", seeds=1, debug=True
+    )
+    assert results.frame.acc.tolist() == [1]
+    with pytest.raises(InputError, match=r"hog.*images"):
+        clusterbench.run(datasets="x.csv", encoders="hog", clusterers="ward", seeds=1, debug=True)
 
 
 @pytest.mark.parametrize(
@@ -304,5 +325,7 @@ def test_an_encoder_that_asks_for_a_size_gets_it_from_the_originals(project):
     checks = np.indices((200, 200)).sum(axis=0) % 2 * 255
     for name, image in (("a/1.png", checks), ("b/1.png", 255 - checks)):  # both grey when shrunk
         save(f"set/{name}", image.astype("u1"))
-    results = clusterbench.run(datasets="set", encoders="raw[size=200]", clusterers="ward", seeds=1)
+    results = clusterbench.run(
+        datasets="set", encoders="raw[size=200]", clusterers="ward", seeds=1, debug=True
+    )
     assert results.frame.acc.item() == 1 and not results.runs[0].flags

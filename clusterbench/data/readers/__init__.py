@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,8 @@ from .tables import read_table
 _ROW = re.compile(r"(?i)(.+\.(?:np[yz]|[ct]sv|txt))#\d+")
 
 
-def read_path(
-    path: Path, labelled: bool = True, scratch: Path | None = None, class_depth: int | None = None
-) -> Dataset:
+def read_path(path: Path, labelled: bool, scratch: Path, class_depth: int | None = None) -> Dataset:
     """Archives are unpacked in `scratch`, and large arrays lie there while they are in use."""
-    scratch = scratch or Path(tempfile.gettempdir(), "clusterbench")
     scratch.mkdir(parents=True, exist_ok=True)
     if path.is_dir():
         return read_folder(path, labelled, class_depth)
