@@ -24,6 +24,8 @@ _PUBLIC = {
         "save_checkpoint",
     ],
     "results": ["Results", "load_results"],
+    "sorting.job": ["cluster"],
+    "sorting.result": ["Sorting"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
     from .plugin.estimators import *  # noqa: F403
     from .plugin.journal import *  # noqa: F403
     from .results import *  # noqa: F403
+    from .sorting.job import *  # noqa: F403
+    from .sorting.result import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ from .locks import locked
 MANIFEST = ".clusterbench-files.json"
 MARKER = ".clusterbench"  # in each folder that we made, so that its pictures are never input
 _STAGING = ".clusterbench-staging"
+STAMP_LENGTH = 20
 _MOST_NAMED = 5
 
 
@@ -35,11 +36,15 @@ def require_writable(folder: Path, option: str) -> None:
 def stamp(path: Path) -> str | None:
     """What identifies a file's content or a link's target; None if there is nothing there."""
     if path.is_symlink():
-        return hashlib.sha256(b"link" + os.fsencode(os.readlink(path))).hexdigest()[:20]
+        return link_stamp(os.readlink(path))
     if path.is_file():
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+            return hashlib.file_digest(file, "sha256").hexdigest()[:STAMP_LENGTH]
     return "folder" if path.exists() else None
+
+
+def link_stamp(target: str) -> str:
+    return hashlib.sha256(b"link" + os.fsencode(target)).hexdigest()[:STAMP_LENGTH]
 
 
 class Outputs:
@@ -61,10 +66,9 @@ class Outputs:
         self.kept.add(name)
 
     def write(self, name: str, content: str | bytes) -> None:
-        is_text = isinstance(content, str)
-        self.path(name).write_bytes(
-            content.encode(errors="backslashreplace") if is_text else content
-        )  # type: ignore
+        if isinstance(content, str):
+            content = content.encode(errors="backslashreplace")
+        self.path(name).write_bytes(content)
 
 
 class Manifest:

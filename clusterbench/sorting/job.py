@@ -1,6 +1,6 @@
-"""Sorting a user's images by one run of a recipe."""
+"""Sorting a person's images, or extending the sorting that is there."""
 
-import importlib.util
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,63 +8,164 @@ from typing import Any
 
 import numpy as np
 
-from ..data.source import without_labels
-from ..errors import InputError, unknown
-from ..experiment.settings import build_experiment
-from ..methods.registry import Registry
-from ..pipeline import Coordinator
-from ..report.document import chosen_counts
-from .outputs import cluster_name, require_apart, write_sorting
+from ..data.snapshot import Snapshot
+from ..errors import InputError, MethodFailed
+from ..execution.models import Model
+from ..files.cache import Cache
+from ..files.locks import locked
+from ..files.manifest import require_writable
+from ..pipeline import Pipeline
+from .duplicates import find_originals, looks_of, outlines
+from .extension import Voters
+from .findings import Findings, count_of
+from .group_folders import COPIES, LINKS, require_links
+from .grouping import Say, group_anew, group_the_new, is_new_count
+from .layout import lay_out
+from .ledger import LEDGER, UNSORTED, Entries, Ledger, Recipe
+from .outputs import Material, folders_kept, require_apart, require_room, write_sorting
+from .previous import read_previous
+from .recognition import recognise
+from .remoteness import typicality
+from .request import Request, recipe_of
+from .result import Sorting
+from .thumbnails import Thumbnails, thumbnail_size
 
-_RECIPES = ("pretrained", "scratch")
-
-
-class SortingFailed(Exception):
-    """The method failed, rather than the input being bad."""
-
-
-def choose_recipe(
-    name: str | None, encoder: str | None, clusterer: str | None
-) -> tuple[str, str, str]:
-    """What to call the method, its encoder and its clusterer."""
-    name = name or ("pretrained" if importlib.util.find_spec("transformers") else "scratch")
-    if name not in _RECIPES:
-        raise unknown("--recipe", name, _RECIPES)
-    recipe = build_experiment(Path(Registry().find("experiment", name).target))
-    title = "your method" if encoder or clusterer else f"the {name} recipe"
-    return title, encoder or recipe.encoders[0], clusterer or recipe.clusterers[0]
+_MOST_LISTED = 60
 
 
-def sort_images(images: str, links: bool, quiet: bool, **settings: Any) -> Iterator[str]:
-    """Writes into `out`, and yields what to tell the user."""
-    datasets = [without_labels(images)]
-    # A single run has nothing to share the processor with.
-    experiment = build_experiment(datasets=datasets, protocol="all", jobs=1, **settings)
-    experiment.command = ""
-    with Coordinator(experiment, quiet) as coordinator:
-        planned, *others = coordinator.plan()
+def cluster(
+    images: Any,
+    out: str | os.PathLike[str] = "clusters",
+    *,
+    n_clusters: int | str | None = None,
+    recipe: str | None = None,
+    encoder: Any = None,
+    clusterer: Any = None,
+    seed: int | None = None,
+    fresh: bool = False,
+    links: bool = False,
+    copy: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Sorting:
+    """Sort images into `out`, or extend the sorting that is there.
+
+    `images` is a path, a list of files, an array or a `Dataset`. The rest are the options of
+    `clusterbench cluster`, with underscores; `encoder` and `clusterer` may also be estimators.
+    """
+    method = recipe, encoder, clusterer, seed
+    request = Request(images, Path(out), n_clusters, *method, fresh, links, copy, quiet, settings)
+    return sort(request, say=lambda line: None)
+
+
+def sort(request: Request, say: Say) -> Sorting:
+    lines: list[str] = []
+
+    def say_and_keep(line: str) -> None:
+        lines.append(line)
+        say(line)
+
+    out = request.experiment(Recipe())[1].out  # which checks the settings
+    require_writable(out, "--out")
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out / f"{LEDGER}.lock"):
+        sorting = _sort(request, out, say_and_keep)
+    sorting.summary = "\n".join(lines)
+    return sorting
+
+
+def _sort(request: Request, out: Path, say: Say) -> Sorting:
+    previous = read_previous(out, request.fresh)
+    asked = {top for top, is_asked in [(LINKS, request.links), (COPIES, request.copy)] if is_asked}
+    folders = asked | folders_kept(out)
+    require_room(out, folders)
+    if LINKS in folders:
+        require_links(out)
+
+    before = previous.ledger.heading.recipe
+    with Pipeline(request.experiment(before)[1], request.quiet) as pipeline:
+        snapshot = pipeline.snapshot()
+        if not isinstance(snapshot, Snapshot):
+            raise MethodFailed(snapshot.error)
+        if asked and not snapshot.is_files:
+            raise InputError("--links and --copy need image files, not arrays")
+        for source in snapshot.sources[:1]:
+            require_apart(Path(source), out)
+        title, pipeline.experiment = request.experiment(before, snapshot.is_table)
+        planned, *others = pipeline.plan()
         if others:
             raise InputError("a sweep needs `clusterbench run`: give a single method here")
-        if links and planned.data and "paths" not in planned.data["arrays"]:
-            raise InputError("--links needs image files, not arrays")
-        require_apart(planned.data.get("sources", []), experiment.out)
-        coordinator.execute([planned])
-        run = coordinator.store.run(planned.id)
-        if run is None or run.status != "ok":
-            raise SortingFailed(run.error if run else "the result could not be read back")
-        labels, cache = coordinator.store.labels(run), coordinator.cache
-        pixels = cache.read(coordinator.loader.verify(planned.data["images"]["test"]))
-        arrays = {kind: cache.read(name) for kind, name in planned.data["arrays"].items()}
-    paths = [os.fsdecode(path) for path in arrays["paths"]] if "paths" in arrays else None
-    write_sorting(
-        experiment.out, labels, pixels, paths or [f"{images}#{i}" for i in arrays["indices"]], links
-    )
-    clusters, sizes = np.unique(labels, return_counts=True)
-    # A later step may merge the clusters that an earlier one chose.
-    yield from chosen_counts(run, only=len(clusters))[:1]
-    yield from (f"warning: {flag}" for flag in run.flags)
-    yield from (f"left out {text}" for text in planned.data["skipped"])
-    yield from (
-        f"{cluster_name(cluster)}: {size:,} images" for cluster, size in zip(clusters, sizes)
-    )
-    yield f"Written to {experiment.out}: assignments.csv, sheets/" + ", links/" * links
+        say(f"Using {title}: {planned.row.title}")
+
+        today, originals, thumbnails = _survey(pipeline, snapshot, request.images)
+        recipe, known = recipe_of(pipeline.experiment), previous.ledger
+        if request.n_clusters is not None and is_new_count(recipe.n_clusters, known):
+            known = Ledger()
+        found, missing = recognise(today, known.entries, snapshot.is_files)
+        ledger = Ledger(known.heading, found)
+        if is_extended := bool((found.clusters >= 0).any()):
+            if request.n_clusters is None:
+                recipe.n_clusters = before.n_clusters
+            encoded = group_the_new(pipeline, planned, ledger, recipe, originals, say)
+        else:
+            if not known.is_edited:
+                ledger, missing = Ledger(entries=today), Entries.blank([])
+            encoded = group_anew(pipeline, planned, ledger, recipe, say)
+
+        features, entries = encoded.features, ledger.entries
+        in_use = set(np.unique(entries.clusters).tolist())
+        findings = Findings(
+            entries.paths.tolist(),
+            entries.clusters,
+            {number: name for number, name in ledger.heading.names.items() if number in in_use},
+            typicality(features, entries.clusters, originals),
+            originals,
+            entries.notes,
+        )
+        missing = missing[missing.clusters != UNSORTED]
+        for line in _describe(findings, len(missing)):
+            say(line)
+        ledger.entries += missing
+        material = Material(today.ids, snapshot.paths(), thumbnails, lay_out(features, findings))
+        for line in write_sorting(out, findings, material, folders, ledger, previous, is_extended):
+            say(line)
+        voters = Voters.among(features, entries.clusters, entries.is_placed)
+    return Sorting(out, findings, voters, functools.partial(_encode, pipeline.cache, encoded.model))
+
+
+def _survey(
+    pipeline: Pipeline, snapshot: Snapshot, images: Any
+) -> tuple[Entries, np.ndarray, Thumbnails | None]:
+    """What needs no encoder: an entry for each image, what each is a copy of, and the pictures."""
+    source = os.fspath(images) if isinstance(images, str | os.PathLike) else "array"
+    today = Entries.blank(snapshot.names() or (f"{source}#{i}" for i in snapshot.array("indices")))
+    today.ids = np.array(snapshot.array("ids"))
+    if snapshot.is_table:
+        return today, find_originals(today.ids), None
+    pixels = pipeline.pixels(snapshot)
+    sizes = np.broadcast_to(pixels.shape[2:0:-1], (len(pixels), 2))
+    sizes = snapshot.array("sizes").astype(int) if snapshot.is_files else sizes
+    shapes = outlines(pixels)
+    today.looks = looks_of(shapes)
+    originals = find_originals(today.ids, pixels, shapes, sizes, snapshot.paths())
+    if size := thumbnail_size(pixels, sizes):
+        pixels = pipeline.pixels(snapshot, size)
+    return today, originals, Thumbnails(pixels, sizes)
+
+
+def _describe(findings: Findings, n_missing: int) -> Iterator[str]:
+    groups = findings.groups
+    for number in list(groups)[:_MOST_LISTED]:
+        yield f"{findings.title(number)}: {count_of(len(groups[number]), 'image')}"
+    if len(groups) > _MOST_LISTED:
+        yield f"and {count_of(len(groups) - _MOST_LISTED, 'more cluster')}"
+    total = f"{count_of(len(findings.paths), 'image')} in {count_of(len(groups), 'cluster')}"
+    yield f"{total}, with {count_of(np.count_nonzero(findings.originals >= 0), 'duplicate')}."
+    if n_missing:
+        yield f"Not found, and remembered in case they return: {count_of(n_missing, 'image')}."
+
+
+def _encode(cache: Cache, model: str, images: Any) -> np.ndarray:
+    if not model:
+        raise InputError("predict() needs a method with an encoder, not an end-to-end one")
+    return Model(cache, model).transform(images)

@@ -1,67 +1,92 @@
-"""What a sorting leaves on disk: a list, contact sheets and links."""
+"""What a sorting leaves in its output folder."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..data.listing import OUTPUT_MARKER
 from ..errors import InputError
-from ..files.atomic import atomic, write_text
-from ..plugin.arrays import resize, sample_indices
-from ..plugin.pictures import contact_sheet, encode
-from ..report.csv_files import write_csv
-from ..scores.metrics import NOISE
+from ..files.atomic import atomic
+from ..files.manifest import Manifest, stamp
+from .assignments import ASSIGNMENTS, assignments_bytes
+from .findings import Findings, cluster_label, count_of
+from .group_folders import COPIES, LINKS, FreeNames, keep_last_copies, stage_copies, stage_links
+from .layout import Layout
+from .ledger import LEDGER, Ledger
+from .previous import GROUP, Previous, set_aside
+from .review import REVIEW, THUMBNAILS, stage_review
+from .sheets import SHEETS, draw_sheet
+from .thumbnails import Thumbnails
 
-_SHEET_IMAGES, _SHEET_COLUMNS, _TILE = 120, 12, 80
+
+@dataclass(frozen=True)
+class Material:
+    """What the outputs need besides the findings."""
+
+    ids: np.ndarray
+    files: list[str] | None
+    thumbnails: Thumbnails | None
+    layout: Layout
 
 
-def require_apart(sources: list[str], out: Path) -> None:
-    for source in (Path(source).resolve() for source in sources[:1]):
-        is_replaced = any(source.is_relative_to(out.resolve() / own) for own in ("sheets", "links"))
-        if is_replaced or source == out.resolve() / "assignments.csv":
+def folders_kept(out: Path) -> set[str]:
+    """Links and copies, once asked for, stay up to date until their folder is deleted."""
+    tops = {name.partition("/")[0] for name in Manifest(out).names(GROUP)}
+    return {top for top in tops & {LINKS, COPIES} if (out / top).is_dir()}
+
+
+def require_room(out: Path, folders: set[str]) -> None:
+    # No file has these last names: they stand for their folders.
+    Manifest(out).require_free([REVIEW, *(f"{top}/.any" for top in (SHEETS, THUMBNAILS, *folders))])
+
+
+def require_apart(source: Path, out: Path) -> None:
+    source, out = source.resolve(), out.resolve()
+    if source.is_relative_to(out) and source != out:
+        name = source.relative_to(out).as_posix()
+        written = [own for own in Manifest(out).names(GROUP) if f"{own}/".startswith(f"{name}/")]
+        if written or name == ASSIGNMENTS:
             raise InputError(f"--out: writing to {out} would replace the input; choose another")
 
 
-def cluster_name(cluster: int) -> str:
-    return "noise" if cluster == NOISE else f"cluster-{cluster:02d}"
-
-
 def write_sorting(
-    out: Path, labels: np.ndarray, pixels: np.ndarray, paths: list[str], links: bool
-) -> None:
-    write_csv(out / "assignments.csv", ["path", "cluster"], zip(paths, labels.tolist()))
-    _remove_earlier(out)
-    write_text(out / "sheets" / OUTPUT_MARKER, "")
-    for cluster in np.unique(labels):
-        members = np.flatnonzero(labels == cluster)
-        shown = members[sample_indices(len(members), _SHEET_IMAGES)]
-        sheet = contact_sheet(resize(pixels[shown], _TILE), _SHEET_COLUMNS)
-        with atomic(out / "sheets" / f"{cluster_name(cluster)}.png") as file:
-            file.write(encode(sheet, "png"))
-        if links:
-            write_text(out / "links" / OUTPUT_MARKER, "")
-            _link(out / "links" / cluster_name(cluster), [Path(paths[index]) for index in members])
+    out: Path,
+    findings: Findings,
+    material: Material,
+    folders: set[str],
+    ledger: Ledger,
+    previous: Previous,
+    is_extended: bool,
+) -> Iterator[str]:
+    """Yields what to tell the user."""
+    manifest = Manifest(out)
+    with manifest.writing(GROUP) as outputs:
+        # Staged first and together, so that they are also replaced together.
+        with atomic(outputs.path(ASSIGNMENTS), durable=True) as file:
+            file.write(assignments_bytes(findings))
+        ledger.heading.stamp = str(stamp(outputs.path(ASSIGNMENTS)))
+        with atomic(outputs.path(LEDGER), durable=True) as file:
+            ledger.save(file)
 
+        free = FreeNames(out, manifest.stamps(GROUP))
+        stage_review(outputs, free, findings, material.thumbnails, material.layout, ledger.heading)
+        if material.thumbnails:
+            for number in findings.groups:
+                path = outputs.path(free.claim(f"{SHEETS}/{cluster_label(number)}.png"))
+                draw_sheet(findings, number, material.thumbnails).save(path, compress_level=1)
+        n_last = keep_last_copies(outputs, free, material.ids)
+        if material.files and COPIES in folders:
+            stage_copies(outputs, free, findings, material.files, material.ids)
+        if material.files and LINKS in folders:
+            stage_links(outputs, free, findings, material.files)
 
-def _remove_earlier(out: Path) -> None:
-    """An earlier sorting's sheets and links, and nothing that the user has put beside them."""
-    for pattern in ("cluster-*", "noise"):
-        if (out / "sheets" / OUTPUT_MARKER).exists():
-            for sheet in out.glob(f"sheets/{pattern}.png"):
-                sheet.unlink()
-        if (out / "links" / OUTPUT_MARKER).exists():
-            for folder in filter(Path.is_dir, out.glob(f"links/{pattern}")):
-                for link in filter(Path.is_symlink, list(folder.iterdir())):
-                    link.unlink()
-                if not any(folder.iterdir()):
-                    folder.rmdir()
-
-
-def _link(folder: Path, originals: list[Path]) -> None:
-    folder.mkdir(exist_ok=True)
-    for number, original in enumerate(originals):
-        target = original.resolve()
-        try:
-            (folder / original.name).symlink_to(target)
-        except FileExistsError:
-            (folder / f"{number}-{original.name}").symlink_to(target)
+        if previous.stamp and (previous.is_edited or not is_extended):
+            yield f"The earlier {ASSIGNMENTS} is kept as {set_aside(out)}."
+        manifest.adopt(GROUP, [ASSIGNMENTS, LEDGER])
+        if not previous.is_current(out):
+            raise InputError(f"{out / ASSIGNMENTS} was saved meanwhile: run this again to read it")
+    if n_last:
+        yield f"{COPIES}/ keeps {count_of(n_last, 'file')} whose original is gone or has changed."
+    tops = [SHEETS] * bool(material.thumbnails) + sorted(folders) * bool(material.files)
+    yield f"Written to {out}: " + ", ".join([ASSIGNMENTS, REVIEW, *(f"{top}/" for top in tops)])

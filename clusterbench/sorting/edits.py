@@ -1,0 +1,160 @@
+"""Taking a person's changes to `assignments.csv` into the ledger.
+
+A change is whatever differs from the ledger. An image whose row is gone stays as it was.
+"""
+
+import collections
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from .assignments import Saved
+from .ledger import UNSORTED, Entries, Ledger, Matching
+from .recognition import file_name, plain_path
+
+
+@dataclass(slots=True)
+class _Line:
+    number: int
+    before: int
+    cluster: int
+    name: str
+    is_typed: bool  # the name is not just what the row came with
+
+    @property
+    def has_stayed(self) -> bool:
+        return self.cluster == self.before
+
+
+def take_edits(ledger: Ledger, saved: Saved) -> None:
+    was_empty = not len(ledger.entries)
+    rows = _find_rows(ledger, saved)
+    entries, names = ledger.entries, ledger.heading.names
+    lines = list(_lines(saved, entries[rows], names))
+    ledger.new_numbers(0)
+    ledger.heading.next_number = max([ledger.heading.next_number, *(x.cluster + 1 for x in lines)])
+    _move_strays_by_name(lines, names)
+    _name_groups(lines, names)
+    _place_by_name(lines, ledger)
+
+    clusters = np.array([line.cluster for line in lines], int)
+    if not was_empty:
+        entries.is_placed[rows] |= clusters != entries.clusters[rows]
+        entries.is_placed[rows] &= clusters != UNSORTED
+    entries.clusters[rows] = clusters
+    cells = zip(saved.clusters, saved.names or [""] * len(lines), clusters.tolist())
+    for row, (cell, name, cluster) in zip(rows, cells):
+        entries.stale_clusters[row] = "" if cell == cluster else cell
+        entries.stale_names[row] = "" if cell == cluster and name == names.get(cluster) else name
+    for title, notes in saved.notes.items():
+        entries.notes[title] = entries.note(title)
+        entries.notes[title][rows] = notes
+    entries.notes = {title: cells for title, cells in entries.notes.items() if any(cells)}
+    in_use = set(np.unique(entries.clusters).tolist())
+    ledger.heading.names = {number: n for number, n in names.items() if n and number in in_use}
+
+
+def _lines(saved: Saved, entries: Entries, names: dict[int, str]) -> Iterator[_Line]:
+    for index, (cell, before) in enumerate(zip(saved.clusters, entries.clusters.tolist())):
+        name, stale_name = saved.names[index] if saved.names else "", entries.stale_names[index]
+        if (cell, name) == (entries.stale_clusters[index], stale_name) != ("", ""):
+            cell, name = before, names.get(before, "")
+        cluster = cell if isinstance(cell, int) else UNSORTED
+        old_name = names.get(cluster if before == UNSORTED else before, "")
+        if cell and isinstance(cell, str):
+            yield _Line(saved.lines[index], before, cluster, cell, is_typed=True)
+        else:
+            name = name if saved.names else old_name
+            is_typed = name not in ("", old_name, stale_name)
+            yield _Line(saved.lines[index], before, cluster, name, is_typed)
+
+
+def _find_rows(ledger: Ledger, saved: Saved) -> np.ndarray:
+    """Each line's entry. A path that is new gets one, in case its image turns up."""
+    paths, known = saved.paths, ledger.entries.paths
+    matching = Matching(len(paths), len(known))
+    matching.match(paths.__getitem__, known.__getitem__)
+    matching.match(lambda line: plain_path(paths[line]), lambda row: plain_path(known[row]))
+    matching.match(
+        lambda line: (
+            None if os.path.isabs(p := paths[line]) and os.path.exists(p) else file_name(p)
+        ),
+        lambda row: file_name(known[row]),
+        only_unique=True,
+    )
+    if len(known) and not matching.is_taken.any():
+        raise InputError("it lists none of this sorting's images")
+    rows, unknown = matching.partners, np.flatnonzero(matching.partners < 0)
+    if len(unknown):
+        _refuse_repeats(saved, unknown, rows, {plain_path(paths[line]) for line in unknown})
+    rows[unknown] = len(known) + np.arange(len(unknown))
+    ledger.entries += Entries.blank(paths[line] for line in unknown)
+    return rows
+
+
+def _refuse_repeats(saved: Saved, unknown: np.ndarray, rows: np.ndarray, paths: set[str]) -> None:
+    listed = {
+        path: line
+        for line in np.flatnonzero(rows >= 0)
+        if (path := plain_path(saved.paths[line])) in paths
+    }
+    for line in unknown:
+        other = listed.get(plain_path(saved.paths[line]), line)
+        if saved.clusters[other] != saved.clusters[line]:
+            raise InputError(
+                f"lines {saved.lines[other]} and {saved.lines[line]} put {saved.paths[line]} "
+                "in different clusters: delete one of them"
+            )
+
+
+def _move_strays_by_name(lines: list[_Line], names: dict[int, str]) -> None:
+    """A few of a named group's images are given another group's name: they are to go there."""
+    kept = {x.cluster for x in lines if x.has_stayed and x.name and x.name == names.get(x.cluster)}
+    numbers = {names[number].casefold(): number for number in sorted(kept, reverse=True)}
+    for line in lines:
+        if line.is_typed and line.has_stayed and line.cluster in kept:
+            target = numbers.get(line.name.casefold(), line.cluster)
+            if target != line.cluster:
+                line.cluster, line.name = target, names[target]
+
+
+def _name_groups(lines: list[_Line], names: dict[int, str]) -> None:
+    groups, destinations = collections.defaultdict(list), collections.defaultdict(set)
+    for line in lines:
+        groups[line.cluster].append(line)
+        destinations[line.before].add(line.cluster)
+    groups.pop(UNSORTED, None)
+    taken = set(names.values())
+    for number, members in groups.items():
+        typed = {x.name: x.number for x in members if x.is_typed and x.name != names.get(number)}
+        stayed = {line.name for line in members if line.has_stayed}
+        # A group that is renumbered, or merged into one without a name, brings its name along.
+        brought = [x.name for x in members if x.name and destinations[x.before] == {number}]
+        if len(typed) > 1:
+            first, second, *_ = (f"'{name}' on line {line}" for name, line in typed.items())
+            raise InputError(
+                f"cluster {number} has two new names, {first} and {second}: keep one, "
+                "or give some of its images a new cluster number"
+            )
+        if typed:
+            names[number] = next(iter(typed))
+        elif len(stayed) == 1 and any(stayed) and not stayed & taken:  # back to a former name
+            names[number] = stayed.pop()
+        elif not any(stayed) and (stayed or destinations[number] or not names.get(number)):
+            # Its own images have left, or bear no name.
+            names[number] = brought[0] if brought else ""
+
+
+def _place_by_name(lines: list[_Line], ledger: Ledger) -> None:
+    """Rows with a name and no number go to the group of that name, which may be new."""
+    names = ledger.heading.names
+    numbers = {names[number].casefold(): number for number in sorted(names, reverse=True)}
+    for line in lines:
+        if line.cluster == UNSORTED and line.is_typed:
+            if line.name.casefold() not in numbers:
+                numbers[line.name.casefold()] = number = int(ledger.new_numbers(1)[0])
+                names[number] = line.name
+            line.cluster = numbers[line.name.casefold()]
