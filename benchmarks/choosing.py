@@ -17,7 +17,8 @@ import numpy as np
 
 import clusterbench
 from clusterbench.experiment import spec
-from clusterbench.scores import consensus, diagnostics, label_free, metrics
+from clusterbench.scores import consensus, label_free, metrics
+from clusterbench.scores.flags import label_flags
 
 DATA = Path(os.environ.get("CLUSTERBENCH_DATA", ""))
 # The criterion was found on the first group, and fixed before the second was scored.
@@ -116,7 +117,7 @@ class Runs:
             model = clusterbench.make_clusterer(clusterer, random_state=seed, **count)
             self.labels[encoder, clusterer, seed] = model.fit_predict(features.copy())
         labels = self.labels[encoder, clusterer, seed]
-        flags = diagnostics.label_flags(labels, None if is_set else self.k)
+        flags = label_flags(labels, None if is_set else self.k)
         return {
             "acc": metrics.of_table(*metrics.contingency(self.true, labels), ["acc"])["acc"],
             "collapsed": any("collapsed" in flag for flag in flags),

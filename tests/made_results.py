@@ -4,7 +4,7 @@ import numpy as np
 
 from clusterbench import load_results
 from clusterbench.experiment.presentation import Presentation
-from clusterbench.scores.diagnostics import label_flags
+from clusterbench.scores.flags import label_flags
 from clusterbench.scores.metrics import score
 from clusterbench.store.folder import Store
 from clusterbench.store.records import DatasetInfo, ExperimentInfo, Run

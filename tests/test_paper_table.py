@@ -46,6 +46,7 @@ def names(results, **options):
             {"rename": "net[a=2,lam=1]/k=Ours (λ=1), v2", "only": "Ours (λ=1), v2"},
             ["Ours (λ=1), v2"],
         ),
+        ({"rename": "net=Ours", "only": "net"}, ["Ours[a=2,lam=1]/k", "Ours[lam=10]/k"]),
         ({"rename": {"raw": "Pixels"}, "only": "raw"}, ["Pixels/gmm", "Pixels/k"]),
         ({"rename": ["raw/k=K", "raw=Pixels"], "only": "raw"}, ["Pixels/gmm", "K"]),
     ],

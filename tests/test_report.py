@@ -198,7 +198,7 @@ def test_a_label_free_metric_is_shown_for_labelled_data_and_no_seed_is_dropped_q
 def test_plugin_metrics_never_see_unlabelled_images(tmp_path, monkeypatch):
     monkeypatch.setattr(scoring, "is_known", lambda name: True)
     monkeypatch.setattr(
-        scoring, "metric_function", lambda name: lambda true, found: len(true) + true.min()
+        scoring.Registry, "metric", lambda self, name: lambda true, found: len(true) + true.min()
     )
     results = made_results(tmp_path, [made_run("a", 0)], np.r_[TRUE[:-5], [-1] * 5])
     results.report("csv", metrics="count")

@@ -130,11 +130,11 @@ def test_the_bootstrap_scores_plugin_metrics_alike_and_leaves_out_unlabelled_ima
 
 
 def test_no_number_of_seeds_makes_up_for_too_few_images():
-    assert stats.seeds_needed(0.02, 0.01**2, family=1, floor=0.01**2) == np.inf
+    assert stats.seeds_needed(0.02, np.array([0.01**2]), family=1, floor=0.01**2) == np.inf
 
 
 def test_the_advised_seeds_find_the_difference_four_times_in_five():
-    count = stats.seeds_needed(0.02, 2 * 0.02**2, family=1)
+    count = stats.seeds_needed(0.02, np.full(2, 0.02**2), family=1)
     a, b = np.random.default_rng(0).normal([[[0.72]], [[0.7]]], 0.02, (2, 3000, count))
     assert (peer.ttest_ind(a, b, axis=1, equal_var=False).pvalue < 0.05).mean() == pytest.approx(
         0.8, abs=0.04

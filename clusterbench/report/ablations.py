@@ -43,14 +43,16 @@ def ablations(analysis: Analysis) -> Iterator[Block]:
     if sweeps := find_sweeps(analysis.columns):
         over = "seeds and images" if analysis.options.test == "bootstrap" else "seeds"
         yield Heading("Ablations")
-        yield Paragraph(f"Means of all seeds, with 95% intervals over {over}.")
+        yield Paragraph(
+            f"The figures plot each sweep: the means of all seeds, with 95% intervals over {over}."
+        )
         yield from (Picture(f"sweep-{n}", sweep.title) for n, sweep in enumerate(sweeps, 1))
 
 
 def find_sweeps(columns: list[Column]) -> list[Sweep]:
     """Those of the methods' parameters on each data set, and then those of the data sets'."""
     sweeps = []
-    variants = collections.defaultdict(list)
+    variants: dict[tuple, list[Member]] = collections.defaultdict(list)
     for column in columns:
         members = [
             (method_recipe(column.cells[method].runs[0]), method, column)

@@ -23,8 +23,7 @@ class Naming:
 
     def __init__(self, runs: list[Run], options: Options, stored: Presentation) -> None:
         self.remarks: list[str] = []
-        self._runs = {run.method: run for run in runs}
-        self._methods = {method: method for method in self._runs}
+        self._methods = {run.method: run.method for run in runs}
         self._datasets = {run.dataset: run.dataset for run in runs}
         self._apply(stored.rename, is_stored=True)
         self._apply(self._renames(options.rename), is_stored=False)
@@ -53,12 +52,19 @@ class Naming:
         return short_path(dataset) if tails.count(short_path(dataset)) == 1 else dataset
 
     def _called(self, text: str, names: dict[str, str]) -> list[str]:
-        """Those with this name, stored or shown; failing that, the methods with this encoder."""
+        """Those with this name, stored or shown; failing that, as their encoder or their sweep."""
         forms = {text, _normal_form(text)}
-        if names is self._datasets:
-            return [old for old, new in names.items() if forms & {old, new, short_path(old)}]
-        whole = [old for old, new in names.items() if forms & {old, new}]
-        return whole or [old for old in names if text and self._runs[old].encoder in forms]
+        is_data = names is self._datasets
+        found = [
+            old
+            for old, new in names.items()
+            if forms & {old, new, short_path(old) if is_data else old}
+        ]
+        for ending in "[" if is_data else "/[":
+            found = found or [
+                old for old in names if old.startswith(tuple(f + ending for f in forms))
+            ]
+        return found
 
     def _renames(self, given: Mapping[str, str] | str | Sequence[str] | None) -> dict[str, str]:
         if isinstance(given, Mapping):
@@ -77,20 +83,20 @@ class Naming:
         return renames
 
     def _apply(self, renames: dict[str, str], is_stored: bool) -> None:
-        methods, datasets = {}, {}
+        changes: list[tuple[bool, dict[str, str], str, str]] = []
         for old, text in renames.items():
             if not (new := text.strip()):
                 raise InputError(f"--rename: the new name for '{old}' is empty")
-            rows, sets = self._called(old, self._methods), self._called(old, self._datasets)
-            if not rows and not sets:
+            found = [(names, self._called(old, names)) for names in (self._methods, self._datasets)]
+            if not any(rows for _, rows in found):
                 self._missing("rename", old, [*self._methods, *self._datasets], is_stored)
-            if len(rows) == 1:
-                methods[rows[0]] = new
-            else:  # an encoder that several rows share
-                methods = {row: f"{new}/{self._runs[row].clusterer}" for row in rows} | methods
-            datasets |= dict.fromkeys(sets, new)
-        self._methods |= methods
-        self._datasets |= datasets
+            for names, rows in found:
+                for row in rows:  # several keep what tells them apart
+                    start = old if row.startswith(old) else _normal_form(old)
+                    rest = row.removeprefix(start) if len(rows) > 1 else ""
+                    changes.append((len(rows) == 1, names, row, new + rest))
+        for _, names, row, new in sorted(changes, key=lambda change: change[0]):
+            names[row] = new  # a row's own new name comes last, and wins
 
     def _select(
         self,
@@ -108,14 +114,13 @@ class Naming:
         return {old: names[old] for old in chosen or names}
 
     def _matching(self, pattern: str, names: dict[str, str]) -> list[str]:
+        # A data set's path may start with anything, and a method may end with any clusterer.
+        wider = f"*/{pattern}" if names is self._datasets else f"{pattern}/*"
         return self._called(pattern, names) or [
             old
             for old, new in names.items()
-            if any(matches(pattern, name) for name in (old, new, self._part(old)))
+            if matches(pattern, old) or matches(pattern, new) or matches(wider, old)
         ]
-
-    def _part(self, name: str) -> str:
-        return (self._runs[name].encoder or name) if name in self._runs else short_path(name)
 
     def _missing(self, option: str, text: str, known: list[str], is_stored: bool) -> None:
         if not is_stored:

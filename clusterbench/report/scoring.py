@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -44,7 +43,7 @@ class Metric:
         return self.name not in ("agreement", "consensus", "merit")
 
     def format(self, value: float, sign: str = "") -> str:
-        return f"{100 * value:{sign}.1f}" if self.percent else f"{value:{sign}.3f}"
+        return f"{100 * value:{sign}z.1f}" if self.percent else f"{value:{sign}z.3f}"
 
     def of(self, true: np.ndarray, predicted: np.ndarray) -> float:
         """A plugin's score, or NaN where it has none."""
@@ -90,15 +89,9 @@ def _built_in(name: str, percent: bool) -> Metric:
     return Metric(name, percent=percent and name not in ("merit", "separation"))
 
 
-def metric_function(name: str) -> Callable[[np.ndarray, np.ndarray], float]:
-    target = Registry().find("metric", name).target
-    target = pkgutil.resolve_name(target) if isinstance(target, str) else target
-    return target() if isinstance(target, type) else target
-
-
 def _compute(results: View, name: str) -> Metric:
     with _blaming(name):
-        function = metric_function(name)
+        function = Registry().metric(name)
     metric = Metric(name, 1 if getattr(function, "higher_is_better", True) else -1, False, function)
     true_labels = functools.cache(lambda store, key: store.dataset_arrays(key).get("labels"))
     for run in results.runs:

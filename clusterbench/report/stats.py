@@ -139,11 +139,14 @@ def holm(p_values: np.ndarray, family: int | None = None) -> np.ndarray:
     return adjusted
 
 
-def seeds_needed(difference: float, variance: float, family: int, floor: float = 0.0) -> float:
+def seeds_needed(
+    difference: float, variances: np.ndarray, family: int, floor: float = 0.0
+) -> float:
     """About how many seeds would show this difference; infinite if none would.
 
-    `variance` is that of one seed's difference, and `floor` the images', which no seeds reduce.
+    `variances` add up to one seed's difference's. `floor` is the images', which no seeds reduce.
     """
     strict, power = special.ndtri(1 - ALPHA / 2 / family), special.ndtri(POWER)
     room = (difference / (strict + power)) ** 2 - floor
-    return math.ceil(variance / room + strict**2 / 4) if room > _NO_VARIANCE**2 else math.inf
+    for_t = strict**2 / (2 * max(1, np.count_nonzero(variances)))  # Guenther, 1981
+    return math.ceil(variances.sum() / room + for_t) if room > _NO_VARIANCE**2 else math.inf

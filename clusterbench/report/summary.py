@@ -84,5 +84,5 @@ def _seeds_needed(ranking: Ranking, found: Comparison) -> float:
     count, _, variance = stats.moments(samples[:1] - samples[1:] if evidence.is_paired else samples)
     draws = evidence.resampled
     floor = 0.0 if draws is None else np.nanvar(draws[rows[0]] - draws[rows[1]], ddof=1)
-    needed = stats.seeds_needed(found.difference, variance.sum(), found.family, float(floor))
+    needed = stats.seeds_needed(found.difference, variance, found.family, float(floor))
     return max(needed, count.min() + 1)

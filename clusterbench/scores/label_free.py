@@ -6,8 +6,7 @@ from ..plugin.arrays import flatten, sample_indices
 from ..plugin.components import principal_components
 from .metrics import NOISE
 
-SAMPLE = 3000
-_POINTS = 1500  # for the scores that every run gets
+_POINTS = 1500
 _MOST_FEATURES = 4096
 _NEIGHBOURS = 5
 _CLOUD_AXES = 100
@@ -17,7 +16,7 @@ _LEAK_FLOOR = 0.02  # or the last few stray neighbours would outweigh all else
 
 def of_clustering(features: np.ndarray | None, labels: np.ndarray) -> dict[str, float]:
     """What a worker adds to every run's scores. An end-to-end method's features are its images."""
-    if features is None:
+    if features is None:  # a clusterer of other clusterers' labels
         return {}
     rows = sample_indices(len(labels), _POINTS)
     labels = labels[rows]
@@ -26,27 +25,23 @@ def of_clustering(features: np.ndarray | None, labels: np.ndarray) -> dict[str, 
         return {"separation": 0.0, "silhouette": 0.0}
     points = _points(features, rows)
     distances = _distances(points)
-    is_kept = labels != NOISE
-    kept = distances if is_kept.all() else distances[is_kept][:, is_kept]
-    width = _silhouette(kept, labels[is_kept], "precomputed")
+    width = _silhouette(distances, labels)
     cloud, parts = _clustered_cloud(points, count)
     separation = (_leak(_distances(cloud), parts) + _LEAK_FLOOR) / (
         _leak(distances, labels) + _LEAK_FLOOR
     )
-    return {"separation": separation, "silhouette": width or 0.0}
+    return {"separation": separation, "silhouette": width}
 
 
-def silhouette(features: np.ndarray, labels: np.ndarray) -> float | None:
-    rows = np.flatnonzero(labels != NOISE)
-    rows = rows[sample_indices(len(rows), SAMPLE)]
-    return _silhouette(features[rows], labels[rows], "euclidean")
-
-
-def _silhouette(data: np.ndarray, labels: np.ndarray, metric: str) -> float | None:
+def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
     from sklearn.metrics import silhouette_score
 
-    is_defined = 1 < len(np.unique(labels)) < len(labels)
-    return float(silhouette_score(data, labels, metric=metric)) if is_defined else None
+    if (labels == NOISE).any():
+        kept = np.flatnonzero(labels != NOISE)
+        distances, labels = distances[np.ix_(kept, kept)], labels[kept]
+    if len(np.unique(labels)) == len(labels):
+        return 0.0
+    return float(silhouette_score(distances, labels, metric="precomputed"))
 
 
 def _points(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
