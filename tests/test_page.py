@@ -117,9 +117,9 @@ def test_which_is_best_how_sure_and_how_to_get_it_again(visit, folder):
     )
     assert "2 of 24 runs failed" in page.inner_text("#summary")
     assert datetime.date.fromisoformat(page.inner_text("header time")[:10]).year >= 2025
-    assert page.inner_text("#commands").splitlines() == [
-        COMMAND,
-        "clusterbench report --format html",
+    assert list(map(shlex.split, page.inner_text("#commands").splitlines())) == [
+        [*COMMAND.split(), "--out", str(folder)],
+        ["clusterbench", "report", str(folder), "--format", "html"],
     ]
     assert page.evaluate("all('a').filter(a => !/^#versus-/.test(a.hash) && !one(a.hash))") == []
     assert {"n (log scale)", "2", "4", "16"} <= set(texts(page, "[data-chart=sweep-1] text"))
@@ -236,7 +236,8 @@ def test_the_best_seed_is_pictured_and_intervals_sort_as_numbers(visit, folder, 
     assert "seed 1, the best of 3" in method.inner_text() and "0 of 70" in method.inner_text()
     assert texts(method, ".facts dd")[0] == "100.0"
     assert "Ring: the best seed" in page.inner_text("[data-chart=scores-1]")
-    assert shlex.split(page.inner_text("#commands").splitlines()[-1])[4:] == [
+    assert shlex.split(page.inner_text("#commands").splitlines()[-1])[5:] == [
+        *("--out", str(tmp_path)),
         *("--aggregate", "best", "--baseline", "merges/k", "--rename", "good/k=Ours (λ=1)"),
         *("--datasets", "digits", "--percent"),
     ]

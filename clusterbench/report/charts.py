@@ -116,7 +116,8 @@ def _scores(column: Column) -> ScoresChart:
             )
         )
     machines = {one_line(hardware(r)): None for cell in column.cells.values() for r in cell.runs}
-    key = "Dots: seeds. Bar and line: the mean of all seeds and its 95% interval."
+    key = "Dots: seeds. Bar: the mean of all seeds."
+    key += " Line: its 95% interval." * any(row.interval for row in rows)
     return ScoresChart(
         one_line(column.title) + _best_of(len(rows), len(ranking.order)),
         one_line(metric.heading),

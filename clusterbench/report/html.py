@@ -1,11 +1,10 @@
 """The report as one page that needs nothing else, ordered by the reader's questions."""
 
-import dataclasses
 import datetime
 import functools
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from .. import __version__
 from ..pages.render import render_page
@@ -13,8 +12,8 @@ from .analysis import Analysis, Column
 from .blocks import Block, Entry, Heading, Picture, Table
 from .charts import charts_by_name
 from .comparisons import VERDICTS
-from .options import Options
 from .panels import MOST_PAIRED, MOST_PICTURED, Panels
+from .rerun import page_commands
 from .scores_table import MARKS, legend, scores_table
 from .summary import seeds_advice, summary
 
@@ -63,13 +62,12 @@ class Standings:
         return (seeds_advice(self.column) or "").removeprefix(f"{self.column.title}: ")
 
 
-def as_html(analysis: Analysis, blocks: list[Block]) -> str:
+def as_html(analysis: Analysis, blocks: list[Block], out: Path) -> str:
     table = scores_table(analysis)
     standings = list(_standings(analysis, table))
     panels = Panels(analysis.results)
     datasets = [panels.dataset(each.column, list(each.rows)) for each in standings]
     title, *sections = _sections(blocks)
-    commands = [info.command for info in analysis.results.experiments if info.command]
     return render_page(
         __package__,
         "assets/report.html",
@@ -79,7 +77,7 @@ def as_html(analysis: Analysis, blocks: list[Block]) -> str:
         standings=standings,
         names=[row[0].text for row in table.rows],
         legend=legend(analysis, table),
-        commands=[*dict.fromkeys(commands), _command(analysis.options)],
+        commands=page_commands(analysis, out),
         written=datetime.datetime.now().astimezone(),
         version=__version__,
         verdicts=VERDICTS,
@@ -119,18 +117,3 @@ def _standings(analysis: Analysis, table: Table) -> Iterator[Standings]:
             {method: [row_of[method][i] for i in keep] for method in methods},
             header.index(column.lead.metric.heading, 1),
         )
-
-
-def _command(options: Options) -> str:
-    words = ["clusterbench", "report", "--format", "html"]
-    for option in dataclasses.fields(options):
-        value, flag = getattr(options, option.name), f"--{option.name.replace('_', '-')}"
-        if not value or value == option.default:
-            continue
-        if isinstance(value, Mapping):
-            value = [f"{old}={new}" for old, new in value.items()]
-        if isinstance(value, list | tuple) and option.name in ("metrics", "columns"):
-            value = ",".join(value)
-        for each in value if isinstance(value, list | tuple) else [value]:
-            words += [flag] if each is True else [flag, str(each)]
-    return shlex.join(words)

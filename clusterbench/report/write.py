@@ -59,7 +59,7 @@ def write_report(results: View, format: str | Sequence[str], out: Path, **option
         if "html" in formats:
             from .html import as_html
 
-            outputs.write("report.html", as_html(analysis, blocks))
+            outputs.write("report.html", as_html(analysis, blocks, out))
     return text_formats.as_terminal(blocks)
 
 
