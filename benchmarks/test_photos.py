@@ -94,7 +94,7 @@ def test_the_exact_embedding(race, load, device):
     images = load("caltech10[size=256]").images[:: 14 if device == "cpu" else 1]
     encoder = clusterbench.make_encoder("pretrained", device=device).fit(images[:1])
     ours = race.ours(lambda: encoder.transform(images), rounds=2)
-    processor = transformers.BitImageProcessor.from_pretrained("facebook/dinov2-small")
+    processor = transformers.AutoImageProcessor.from_pretrained("facebook/dinov2-small")
     model = transformers.AutoModel.from_pretrained("facebook/dinov2-small").to(device)
 
     @torch.inference_mode()

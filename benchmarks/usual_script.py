@@ -18,7 +18,7 @@ NAME = "facebook/dinov2-small"
 
 if __name__ == "__main__":
     paths = sorted(Path(sys.argv[1]).glob("*/*.jpg"))
-    processor = transformers.BitImageProcessor.from_pretrained(NAME)
+    processor = transformers.AutoImageProcessor.from_pretrained(NAME)
     model = transformers.AutoModel.from_pretrained(NAME)
     parts = []
     with torch.inference_mode():

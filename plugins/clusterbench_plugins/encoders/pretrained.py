@@ -77,7 +77,7 @@ class Pretrained(clusterbench.Encoder):
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         self.identity_ = self.outside_data
-        vars(self).pop("_network", None)
+        self.__dict__.pop("_network", None)
         device, dtype, _ = self._network
         clusterbench.note(device=device.type, precision=str(dtype))
         return self
@@ -99,7 +99,7 @@ class Pretrained(clusterbench.Encoder):
     def __getstate__(self) -> dict[str, Any]:
         """A saved encoder names its weights rather than holding them."""
         return {
-            key: value for key, value in vars(self).items() if key not in ("_found", "_network")
+            key: value for key, value in self.__dict__.items() if key not in ("_found", "_network")
         }
 
     @cached_property
@@ -113,7 +113,7 @@ class Pretrained(clusterbench.Encoder):
     def _checkpoint(self) -> Checkpoint:
         """A branch is resolved once, so that it cannot move between the key and the work."""
         asked = self.model, self.revision
-        commits, found = (vars(self).setdefault(name, {}) for name in ("_commits", "_found"))
+        commits, found = (self.__dict__.setdefault(name, {}) for name in ("_commits", "_found"))
         if asked not in found:
             found[asked] = Checkpoint.find(self.model, commits.get(asked, self.revision))
             commits[asked] = found[asked].commit

@@ -3,6 +3,8 @@
 transformers' processors are not called: some need torchvision, and all are slow to import.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -39,6 +41,7 @@ class Preprocessing:
     resample: Image.Resampling
     mean: Colour  # of values in 0..255
     deviation: Colour
+    rounding: Callable[[float], int] = math.floor  # of a margin that is no whole number of pixels
 
     def at(self, side: int | None, crop: bool | None) -> Self:
         """The same at another side, or with another framing. None changes nothing."""
@@ -61,7 +64,7 @@ class Preprocessing:
         picture = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).convert("RGB")
         shape = picture.size if self.keeps_shape else (1, 1)
         width, height = (self.resized * length // min(shape) for length in shape)
-        left, top = (width - self.side) // 2, (height - self.side) // 2
+        left, top = (self.rounding((length - self.side) / 2) for length in (width, height))
         picture = picture.resize((width, height), self.resample)
         return np.asarray(picture.crop((left, top, left + self.side, top + self.side)))
 
@@ -113,6 +116,7 @@ def _of_timm(settings: dict[str, Any]) -> Preprocessing:
         mode == "center",
         Image.Resampling[settings.get("interpolation", "bicubic").upper()],
         *_in_bytes(settings.get("mean", IMAGENET[0]), settings.get("std", IMAGENET[1])),
+        rounding=round,
     )
 
 
