@@ -171,6 +171,7 @@ def test_a_column_of_splits(name, train, test):
         ("path,width,height\nz.png,1,2\n", "z.png does not exist"),
         ("path,label\na.png,thé\n".encode("cp1252"), "line 2 is not UTF-8"),
         ("path,label\na.png,cat\n".encode("utf-16"), "not UTF-8"),
+        ("path,cluster\nrow-a,0\nrow-b,1\n", "none of its paths"),
         ("path,label\n", "no rows"),
         ("", "empty"),
     ],

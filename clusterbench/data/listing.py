@@ -9,7 +9,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.manifest import MANIFEST, MARKER, Manifest
 
-OUTPUT_MARKER = MARKER
 _LITTER = {
     "$recycle.bin",
     "#recycle",

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..dataset import Dataset
-from ..imagefile import is_image
+from ..imagefile import has_image_extension, is_image
 from .archives import is_archive, unpack
 from .folders import read_folder
 from .numpyfile import read_numpy
@@ -63,4 +63,6 @@ def _look_inside(dataset: Dataset, scratch: Path) -> Dataset:
         rows = rows[[positions[name] for name in names]]
         dataset.images, dataset.features = (None, rows) if rows.ndim == 2 else (rows, None)
         dataset.names, dataset.sources = names, [dataset.sources[0], Path(file)]
+    elif names[0] and not any(has_image_extension(n) or os.path.exists(n) for n in names):
+        raise InputError(f"none of its paths names an image file; the first is {names[0]}")
     return dataset

@@ -89,7 +89,9 @@ class _TableReader:
             columns = np.compress(~is_index, columns).tolist()
         dataset.remark(f"Features: {some([self.titles[column] for column in columns], 5)}.")
         for column in self.columns.ids:
-            if len(set(self.texts[column]) - {""}) == len(self.lines):
+            cells = self.texts[column]
+            is_position = all(cell == str(row) for row, cell in enumerate(cells))
+            if len(set(cells) - {""}) == len(cells) and not is_position:
                 dataset.names = self.texts.pop(column)
                 dataset.remark(f"The column {self.titles[column]} names the rows.")
                 break
