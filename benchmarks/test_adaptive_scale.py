@@ -3,10 +3,10 @@
 import numpy as np
 import psutil
 import pytest
+from density_peers import without_noise
 from sklearn.metrics import adjusted_rand_score as ari
 
 from clusterbench_plugins.clusterers.adaptive import Adaptive
-from clusterbench_plugins.graph import nearest
 
 
 def embeddings(n, groups, imbalance):
@@ -37,11 +37,7 @@ def test_beside_evoc(race, groups, imbalance):
     ours = ari(true, race.ours(lambda: Adaptive(random_state=7).fit_predict(points), rounds=1))
     evoc.EVoC().fit_predict(points[:3000])  # it compiles itself on first use
     seconds, labels = race.peer(lambda: evoc.EVoC().fit_predict(points))
-    is_noise = labels < 0
-    if is_noise.any():  # untimed, and in its favour
-        labels[is_noise] = labels[~is_noise][
-            nearest(points[~is_noise], points[is_noise], 1)[1][:, 0]
-        ]
+    labels = without_noise(points, labels)  # untimed
     work = f"`adaptive`, 100,000 x 384, {groups} groups, imbalance {imbalance}"
     race.record(work, "EVoC", seconds, 2, f"ARI {ours:.3f} against {ari(true, labels):.3f}")
     assert ours >= ari(true, labels) - 0.001
