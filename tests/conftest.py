@@ -48,7 +48,9 @@ def project(tmp_path, monkeypatch):
     images, labels = blob_images()
     np.savez("blobs.npz", images=images, labels=labels)
     yield tmp_path
-    sys.modules.pop("toys", None)
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(getattr(module, "__spec__", "")):
+            del sys.modules[name]
 
 
 @pytest.fixture

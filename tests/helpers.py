@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import clusterbench
 from clusterbench.scores.metrics import score
 from clusterbench.store.folder import Store
 from clusterbench.store.records import DatasetInfo, Run
@@ -20,6 +21,25 @@ def blob_images(count=60, shape=(8, 8, 1), classes=3):
 
 def accuracy(true, predicted):
     return score(true, predicted)["acc"]
+
+
+def run(**settings):
+    """In this process, which saves starting workers, unless `debug=False` is given."""
+    toy = {} if "methods" in settings else {"encoders": "toys:Fixed", "clusterers": "toys:Nearest"}
+    defaults = {"datasets": "blobs.npz", "seeds": 1, "quiet": True, "debug": True}
+    return clusterbench.run(**defaults | toy | settings)
+
+
+def save_images(folder, images, labels=None):
+    """As PNG files, in a folder for each label. Returns their paths."""
+    from PIL import Image
+
+    paths = []
+    for index, image in enumerate(images):
+        paths.append(Path(folder, "" if labels is None else str(labels[index]), f"{index:04}.png"))
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.squeeze()).save(paths[-1])
+    return paths
 
 
 def runs(out="results"):

@@ -88,10 +88,10 @@ def test_a_client_sends_data_once_and_mismatched_workers_are_refused(cli, cluste
     assert (
         clusterbench.run(**settings, seeds=6, scheduler=client).frame.status.tolist() == ["ok"] * 6
     )
-    assert len(sent) == len(set(sent)) and sum("data-" in name for _, name in sent) == 4
+    assert len(sent) == len(set(sent)) and sum("feed-" in name for _, name in sent) == 4
 
     command = (*TOY, "--encoders", "toys:Fixed", "--scheduler", address)
-    Path("two/toys.py").write_text(Path("toys.py").read_text() + "# edited\n")
+    Path("two/toys.py").write_text(Path("toys.py").read_text() + "EDITED = True\n")
     assert "another version" in cli(*command, status=2).stderr
     Path("two/toys.py").unlink()
     assert "is missing" in cli(*command, status=2).stderr

@@ -192,7 +192,7 @@ def test_damage_is_recomputed_in_the_cache_and_named_in_the_store(cli):
     command = (*TOY, "--encoders", "toys:Noisy", "--seeds", 3)
     cli(*command)
     before = runs()[SCORES]
-    for array in Path("results/cache").glob("*.npy"):
+    for array in Path("results/cache").rglob("*.npy"):
         array.write_bytes(array.read_bytes()[:-30] + b"\x07" * 30)
     first, second, _ = clusterbench.load_results("results").runs
     Path(f"results/store/runs/{first.id}.json").write_text('{"format": 1, "id')
@@ -221,7 +221,7 @@ def test_folders_merge_and_a_newer_format_is_refused(cli):
     assert runs("both").seed.tolist() == [0, 1, 2]
     assert all(Path("both", name).is_file() for name in runs("both").labels_file)
 
-    Path("a/store/format.json").write_text('{"format": 2}')
+    Path("a/store/format.json").write_text('{"format": 3}')
     for command in (("report", "a"), (*TOY, "--out", "a")):
         assert "upgrade clusterbench" in cli(*command, status=2).stderr
 
@@ -234,7 +234,7 @@ class Trap:
 def test_opening_a_strangers_folder_runs_none_of_its_code(cli):
     cli(*TOY, "--encoders", "toys:Noisy", "--seeds", 2)
     Path("toys.py").write_text("import os; os.mkdir('sprung')")
-    (experiment,) = Path("results/store/experiments").iterdir()
+    (experiment,) = Path("results/store/experiments").glob("*.json")
     experiment.write_text(json.dumps({**json.loads(experiment.read_text()), "metrics": ["toys:x"]}))
     (dataset,) = Path("results/store/datasets").glob("*.npz")
     np.savez(dataset, labels=np.array([Trap()]))

@@ -65,7 +65,7 @@ def test_flags_override_a_file_and_its_grids(tmp_path):
     )
     experiment = build_experiment(file, datasets="a", seeds="1")
     assert experiment.n_clusters == 4
-    assert [(grid["datasets"], grid["seeds"]) for grid in experiment.grids()] == [(["a"], [0])]
+    assert [(block.datasets, block.seeds) for block in experiment.blocks()] == [(["a"], [0])]
 
 
 @pytest.mark.parametrize(
@@ -81,3 +81,28 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "e.toml").write_text(content)
     with pytest.raises(InputError, match=message):
         build_experiment(tmp_path / "e.toml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a[b=" + "(" * 600 + ")" * 600 + "]", "bae[branches=" * 14 + "cae" + "]" * 14, "a+" * 999 + "a"],
+    ids=["parentheses", "branches", "chain"],
+)
+def test_a_spec_past_the_limits_is_refused(text):
+    with pytest.raises(InputError, match="more than"):
+        spec.expand(text)
+
+
+@pytest.mark.parametrize("seeds", [True, 2.5, [0.5], [-1]])
+def test_seeds_are_whole_numbers(seeds):
+    with pytest.raises(InputError, match="seeds"):
+        build_experiment(seeds=seeds)
+
+
+@pytest.mark.parametrize(
+    ("settings", "crossed"),
+    [({}, False), ({"encoders": "hog"}, True), ({"grid": [{"clusterers": "ward"}]}, True)],
+)
+def test_methods_replace_the_grid_unless_that_is_asked_for_too(settings, crossed):
+    (block,) = build_experiment(methods="iic", **settings).blocks()
+    assert block.methods == ["iic"] and bool(block.encoders and block.clusterers) == crossed

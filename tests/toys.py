@@ -97,8 +97,7 @@ class Nearest(clusterbench.Clusterer):
         self.random_state = random_state
 
     def fit_predict(self, features, y=None):
-        centres = features[: self.n_clusters]
-        return np.linalg.norm(features[:, None] - centres, axis=2).argmin(axis=1)
+        return nearest(features, far_apart(features, self.n_clusters))
 
 
 class Huge(clusterbench.Clusterer):
@@ -132,3 +131,74 @@ class BrokenData:
 class Split:
     def load(self, data_dir):
         return clusterbench.Dataset(**np.load("blobs.npz"), is_test=np.arange(60) >= 45)
+
+
+class EachImage(clusterbench.Encoder):
+    """Logs how many images it is given, and is killed in its second block if `fuse` exists."""
+
+    deterministic = per_image = True
+
+    def __init__(self, size=None):
+        self.size = size
+
+    @property
+    def image_size(self):
+        return self.size
+
+    def transform(self, images):
+        if os.path.exists("fuse") and os.path.exists("calls.log"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        log(f"each {len(images)}")
+        return clusterbench.flatten(clusterbench.resize(images, 4))
+
+
+class ByPosition(clusterbench.Clusterer):
+    def __init__(self, n_clusters=2):
+        self.n_clusters = n_clusters
+
+    def fit_predict(self, features, y=None):
+        return np.arange(len(features)) * self.n_clusters // len(features)
+
+
+class Centred(clusterbench.Encoder):
+    def __init__(self, random_state=None):
+        self.random_state = random_state
+
+    def fit(self, images, y=None):
+        log(f"fit Centred n={len(images)}")
+        self.mean_ = clusterbench.flatten(images).mean(axis=0) + np.random.random()
+        return self
+
+    def transform(self, images):
+        return clusterbench.flatten(images) - self.mean_
+
+
+class Whole(clusterbench.Clusterer):
+    """End to end."""
+
+    inputs = ("images",)
+
+    def __init__(self, n_clusters=2, random_state=None):
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+
+    def fit(self, images, y=None):
+        log(f"fit Whole {images.shape} {images.dtype}")
+        self.centres_ = far_apart(clusterbench.flatten(images), self.n_clusters)
+        return self
+
+    def predict(self, images):
+        log(f"predict Whole {images.shape}")
+        return nearest(clusterbench.flatten(images), self.centres_)
+
+
+def far_apart(points, count):
+    centres = points[:1]
+    while len(centres) < count:
+        gaps = np.linalg.norm(points[:, None] - centres, axis=2).min(axis=1)
+        centres = np.vstack([centres, points[gaps.argmax()]])
+    return centres
+
+
+def nearest(points, centres):
+    return np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
