@@ -89,10 +89,10 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
         # With a scheduler, the GPU that was asked for is on the workers rather than here.
         settings = experiment.budget, "auto" if experiment.scheduler else experiment.device
         describe = Descriptions(functools.partial(ask_worker, self.local, *settings), *settings)
-        choices = choose(experiment, Resolver(Finder(registry), describe))
+        choices = choose(experiment, Resolver(Finder(registry), describe), self.progress.say)
         sources = {source.name: source for source, _, _ in choices}
         loaded = {name: self._load(source) for name, source in sources.items()}
-        return self._distinct(plan_runs(experiment, choices, loaded))
+        return plan_runs(experiment, choices, loaded)
 
     def snapshot(self) -> Snapshot | LoadFailure:
         """The first data set, for a command that has only one. `plan` will see the same."""
@@ -239,21 +239,6 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
             self.progress.say(f"{name}: {found}" + ", ..." * (len(names) > _MOST_NAMED))
         for text in [*info.remarks, *(f"left out {text}" for text in info.skipped)]:
             self.progress.warn(f"{name}: {text}")
-
-    def _distinct(self, runs: list[PlannedRun]) -> list[PlannedRun]:
-        first: dict[tuple[str, str], PlannedRun] = {}
-        distinct: dict[str, PlannedRun] = {}
-        alike = {}
-        for run in runs:
-            row = first.setdefault((run.source.name, run.version or run.row.title), run).row
-            if row is not run.row:
-                alike[run.row.title] = row.title
-            distinct.setdefault(
-                run.id, dataclasses.replace(run, row=row) if row is not run.row else run
-            )
-        for title, kept in alike.items():
-            self.progress.say(f"{title} is the same method as {kept}, and shares its row")
-        return list(distinct.values())
 
 
 def _numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

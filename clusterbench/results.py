@@ -1,6 +1,5 @@
 """Results, as Python's users hold them."""
 
-import html
 import os
 import shlex
 from collections.abc import Sequence
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     import pandas
 
     from .execution.models import Model
-    from .report.blocks import Table
+    from .report.blocks import Block
 
 
 def load_results(*folders: str | os.PathLike[str]) -> "Results":
@@ -84,16 +83,23 @@ class Results(View):
     def __repr__(self) -> str:
         from .report.text_formats import as_terminal
 
-        return as_terminal([self._table()]) if self.runs else "No runs"
+        return as_terminal(self._blocks())
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        from .report.notebook import as_fragment
 
-    def _table(self) -> "Table":
+        return as_fragment(self._blocks())
+
+    def _blocks(self) -> list["Block"]:
+        """The table of scores, and its legend."""
         from .report.analysis import Analysis, Options
-        from .report.scores_table import scores_table
+        from .report.blocks import Paragraph
+        from .report.scores_table import legend, scores_table
 
-        return scores_table(Analysis(self, Options()))
+        if not self.runs:
+            return [Paragraph("No runs.")]
+        table = scores_table(analysis := Analysis(self, Options()))
+        return [table, Paragraph(legend(analysis, table))]
 
     def report(
         self,

@@ -1,14 +1,18 @@
 import contextlib
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import psutil
 import pytest
-from helpers import runs, wait_until
+from helpers import blob_images, calls, run, runs, save_images, wait_until
 
 import clusterbench
 
@@ -95,6 +99,33 @@ def test_a_client_sends_data_once_and_mismatched_workers_are_refused(cli, cluste
     assert "another version" in cli(*command, status=2).stderr
     Path("two/toys.py").unlink()
     assert "is missing" in cli(*command, status=2).stderr
+
+
+def test_blocks_spread_over_workers_that_share_no_disk(cluster):
+    client = cluster[0]
+    save_images("set", *blob_images(45, (8, 8, 3)))
+    settings = {"datasets": "set", "encoders": "toys:EachImage[size=400]"}
+    spread, local = run(**settings, scheduler=client, debug=False), run(**settings, out="local")
+    assert np.array_equal(spread.features(spread.runs[0]), local.features(local.runs[0]))
+    counts = [Path(name, "calls.log").read_text().split()[1::2] for name in ("one", "two")]
+    assert all(counts) and sum(map(int, counts[0] + counts[1])) == 45
+
+
+def test_a_worker_that_restarts_under_its_old_address_is_used_again(project):
+    port = int(free_address().rpartition(":")[2])
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        mock.patch.dict(os.environ),
+        distributed.LocalCluster(n_workers=1, worker_port=port, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        (pid,) = client.run(os.getpid).values()
+        killer = threading.Thread(target=lambda: (wait_until(calls), os.kill(pid, signal.SIGKILL)))
+        killer.start()
+        results = run(encoders="toys:Noisy[pause=0.5]", seeds=3, scheduler=client, debug=False)
+        killer.join()
+        assert client.run(os.getpid) != {f"tcp://127.0.0.1:{port}": pid}
+    assert results.frame.status.tolist() == ["ok"] * 3
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cli):

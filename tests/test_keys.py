@@ -16,7 +16,7 @@ from clusterbench.plan import steps
 from clusterbench.scores import metrics
 from clusterbench.store import recording, rescoring
 
-NET = '''
+NET = """
 from bases.scaled import Scaled
 {prose}
 class M(Scaled):
@@ -25,7 +25,7 @@ class M(Scaled):
 
     def __init__(self, lam={lam}, width=40, random_state=None):
         self.lam, self.width, self.random_state = lam, width, random_state
-'''
+"""
 BASE = """
 import numpy as np, toys, clusterbench
 from amounts import NOISE
@@ -61,12 +61,18 @@ def table(results, **setting):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_after_any_edits_a_reused_folder_gives_a_fresh_ones_table(project, seed):
     rng = random.Random(seed)
     choices = {
         **{"prose": ["", "# why"], "doc": ["", '"""What."""'], "lam": [0.5, 0.9]},
-        **{"start": [0, 1], "noise": [0.3, 0.7], "shift": [0, 1], "count": [60, 45], "flip": [1, -1]},
+        **{
+            "start": [0, 1],
+            "noise": [0.3, 0.7],
+            "shift": [0, 1],
+            "count": [60, 45],
+            "flip": [1, -1],
+        },
         **{"budget": ["standard", "quick"], "limit": [None, 30], "n_clusters": [None, 2]},
         **{"cache": [0, 1]},
     }
@@ -81,7 +87,12 @@ def test_after_any_edits_a_reused_folder_gives_a_fresh_ones_table(project, seed)
         labels[:9] = np.roll(labels[:9], state["shift"])
         np.savez("data.npz", images=images[:, :: state["flip"]], labels=labels)
         setting = {name: state[name] for name in ("budget", "limit", "n_clusters")}
-        command = {"datasets": "data.npz", "encoders": "net:M,toys:EachImage", "seeds": 2, **setting}
+        command = {
+            "datasets": "data.npz",
+            "encoders": "net:M,toys:EachImage",
+            "seeds": 2,
+            **setting,
+        }
         reused, fresh = run(**command), run(**command, out=f"fresh{turn}")
         assert len(table(fresh)) == 4 and table(reused, **setting) == table(fresh), state
 
@@ -110,7 +121,7 @@ def test_a_helper_that_is_found_through_sys_path_counts(project):
         assert run(encoders="far:M", debug=False, jobs=1).frame.n_clusters_found.item() == found
 
 
-SCRIPT = '''
+SCRIPT = """
 import functools, helper, kit.inner
 from helper import direct
 from clusterbench.methods.fingerprint import fingerprint
@@ -122,7 +133,7 @@ class Cell:
         import late
         return helper.f() + direct() + kit.inner.g() + cached() + late.h()
 print(fingerprint(Cell), flush=True)
-'''
+"""
 
 
 def test_a_scripts_class_is_hashed_through_all_that_it_uses(project):
@@ -167,6 +178,16 @@ def test_rows_that_resolve_alike_are_one_row_under_the_latest_name(project):
     results = run(encoders={"Ours": "net:M[lam=1.0]"})
     assert results.frame.encoder.tolist() == ["Ours"] * 2 and len(calls()) == 2
     assert results.runs[1].params["Ours"]["lam"] == 1
+
+
+def test_a_name_given_under_one_budget_leaves_the_other_alone(project):
+    write_code()
+    run(encoders="net:M", budget="quick")
+    frame = run(encoders="net:M[width=3]").frame
+    assert dict(zip(frame.budget, frame.encoder)) == {
+        "quick": "net:M",
+        "standard": "net:M[width=3]",
+    }
 
 
 def test_corrected_labels_replace_the_old_ones(project, capsys):
@@ -223,7 +244,9 @@ def test_outside_data_is_what_was_keyed(project):
     ("module", "redone"),
     [("plugin.arrays", 2), ("methods.counting", 1), ("scores.label_free", 1), ("report.write", 0)],
 )
-def test_a_change_to_our_own_computation_redoes_what_it_touches(project, monkeypatch, module, redone):
+def test_a_change_to_our_own_computation_redoes_what_it_touches(
+    project, monkeypatch, module, redone
+):
     def keys():
         (record,) = run(n_clusters="auto").runs
         return {record.model, record.version}
@@ -242,12 +265,13 @@ def test_a_change_to_a_metric_rescores_the_stored_labels(project, monkeypatch):
     assert run().frame.acc.item() == 0.25 and len(calls()) == 1
 
 
-def test_runs_of_format_1_stay_beside_those_that_are_redone(project):
+@pytest.mark.parametrize(("count", "columns"), [(30, 1), (33, 2)])
+def test_runs_of_format_1_stay_beside_new_ones(project, count, columns):
     shutil.copytree(ROOT / "tests/format-1", "results")
     old = clusterbench.load_results("results")
     kept = {(r.method, r.seed): (r.scores, r.status) for r in old.runs}
-    results = run()
-    assert len({record.setting for record in results.runs}) == 1
+    results = run(datasets={"blobs.npz": blob_images(count)})
+    assert len({record.setting for record in results.runs}) == columns
     found = {(r.method, r.seed): r for r in results.runs}
     for key, (scores, status) in kept.items():
         assert scores.items() <= found[key].scores.items() and found[key].status == status

@@ -48,7 +48,9 @@ def test_out_may_be_the_input_whatever_its_classes_are_called(project):
     images, labels = blob_images(40, classes=4)
     save_images("set", images, np.array(["store", "figures", "sheets", "cache"])[labels])
     for _ in range(2):
-        assert run(datasets="set", out="set").frame[["n_images", "acc"]].values.tolist() == [[40, 1]]
+        assert run(datasets="set", out="set").frame[["n_images", "acc"]].values.tolist() == [
+            [40, 1]
+        ]
 
 
 def test_a_read_only_out_is_refused_before_any_work(project, monkeypatch):
@@ -67,7 +69,11 @@ def test_superseded_entries_locks_and_partial_files_do_not_pile_up(project):
         return [path for path in Path("results/cache").rglob("*") if path.is_file()]
 
     before = len(cached(0))
-    litter = [f"cache/{'0' * 20}.lock", "cache/user-0.lock", f"store/runs/.{atomic._HOST}-99999999-0.partial"]
+    litter = [
+        f"cache/{'0' * 20}.lock",
+        "cache/user-0.lock",
+        f"store/runs/.{atomic._HOST}-99999999-0.partial",
+    ]
     for name in [*litter, "cache/notes.txt"]:
         Path("results", name).touch()
     cached(1)
@@ -130,7 +136,9 @@ def test_a_local_dask_clusters_variables_do_not_become_ours(project, monkeypatch
 
     class Spy(clusterbench.Encoder):
         def transform(self, images):
-            clusterbench.note(seen=[os.environ[n] for n in ("OMP_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_")])
+            clusterbench.note(
+                seen=[os.environ[n] for n in ("OMP_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_")]
+            )
             return clusterbench.flatten(images)
 
     (record,) = run(encoders=Spy, debug=False, jobs=1).runs

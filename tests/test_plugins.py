@@ -1,4 +1,7 @@
+import importlib
 import os
+import pkgutil
+import runpy
 import shutil
 import subprocess
 import sys
@@ -90,6 +93,23 @@ def test_a_new_plugin_passes_its_test_and_runs(cli, pip_install):
     cli("run", "--datasets", "blobs.npz", "--encoders", "my-method[n_features=9]", "--seeds", 1)
     assert runs().acc.item() == 1
     assert "already" in cli("new-plugin", "my-method", status=2).stderr
+
+
+@pytest.mark.parametrize("kind", ["clusterer", "method", "dataset", "metric"])
+def test_each_kind_of_new_plugin_passes_its_test_and_checks(cli, kind, monkeypatch):
+    cli("new-plugin", f"my-{kind}", "--kind", kind)
+    package = f"clusterbench_my_{kind}"
+    monkeypatch.syspath_prepend(f"my-{kind}")
+    tests = runpy.run_path(f"my-{kind}/tests/test_{package}.py")
+    (test,) = (value for name, value in tests.items() if name.startswith("test_"))
+    test(*[Path()] * test.__code__.co_argcount)
+    hook = getattr(
+        importlib.import_module(package), f"clusterbench_{kind.replace('method', 'clusterer')}s"
+    )
+    (target,) = hook().values()
+    assert pkgutil.resolve_name(target) is tests[f"My{kind.capitalize()}{kind.capitalize()}"]
+    if kind != "metric":
+        assert not any(problem for _, problem in Check("method", target, Path()).perform())
 
 
 def test_broken_and_clashing_plugins_are_named_and_the_rest_work(cli, install):

@@ -16,12 +16,16 @@ from clusterbench.execution.tasks import OK
 
 
 def test_an_end_to_end_method_has_its_own_row_and_learns_on_the_train_split(project):
-    results = run(datasets="toys:Split", encoders="raw,toys:Fixed", clusterers="toys:Whole,toys:Nearest")
+    results = run(
+        datasets="toys:Split", encoders="raw,toys:Fixed", clusterers="toys:Whole,toys:Nearest"
+    )
     assert [record.method for record in results.runs].count("toys:Whole") == 1
     assert calls()[:2] == ["fit Whole (45, 8, 8, 1) uint8", "predict Whole (15, 8, 8, 1)"]
     (whole,) = [record for record in results.runs if not record.encoder]
     assert whole.scores["acc"] == 1
-    assert np.array_equal(results.model(whole).predict(blob_images()[0][45:]), results.labels(whole))
+    assert np.array_equal(
+        results.model(whole).predict(blob_images()[0][45:]), results.labels(whole)
+    )
 
 
 def test_a_clusterer_may_declare_other_inputs(project):
@@ -47,7 +51,11 @@ def test_another_librarys_convolutional_method_gets_images(project):
             clusterbench.note(shape=x.shape, top=float(x.max()) <= 1)
             return np.arange(len(x)) % 3
 
-    networks = {"object": nn.Sequential(nn.Conv2d(1, 1, 3)), "class": (nn.Conv2d, {}), "flat": nn.Linear(1, 1)}
+    networks = {
+        "object": nn.Sequential(nn.Conv2d(1, 1, 3)),
+        "class": (nn.Conv2d, {}),
+        "flat": nn.Linear(1, 1),
+    }
     results = run(encoders="raw", clusterers={name: Foreign(net) for name, net in networks.items()})
     assert {r.method: r.notes[r.method] for r in results.runs} == {
         "object": {"shape": [60, 1, 8, 8], "top": True},
@@ -58,7 +66,11 @@ def test_another_librarys_convolutional_method_gets_images(project):
 
 @pytest.mark.parametrize(
     ("method", "advice"),
-    [("hog", "as in hog/kmeans"), ("toys:Nearest", "raw/toys:Nearest"), ("raw/toys:Whole", "end-to-end")],
+    [
+        ("hog", "as in hog/kmeans"),
+        ("toys:Nearest", "raw/toys:Nearest"),
+        ("raw/toys:Whole", "end-to-end"),
+    ],
 )
 def test_half_a_method_is_refused_with_advice(project, method, advice):
     with pytest.raises(InputError, match=advice):
@@ -73,7 +85,12 @@ def test_methods_are_named_in_an_experiment_file(project):
         encoding="utf-8",
     )
     clusterbench.run("e.toml", debug=True)
-    assert runs().method.tolist() == ["Noise[noise=1]/near", "Noise[noise=2]/near", "Ours (λ=1)", "Pixels"]
+    assert runs().method.tolist() == [
+        "Noise[noise=1]/near",
+        "Noise[noise=2]/near",
+        "Ours (λ=1)",
+        "Pixels",
+    ]
     assert runs().noise.tolist()[:2] == [1, 2] and set(runs().dataset) == {"Blobs"}
 
 
@@ -91,7 +108,10 @@ BUGGY_RUN = ("run", "--datasets", "blobs.npz", "--methods", "buggy:M/toys:Neares
 
 def test_a_failure_shows_the_users_own_frames_once(cli):
     Path("buggy.py").write_text(BUGGY.format(line="helper(images)"))
-    for text in (cli(*BUGGY_RUN, "--quiet", status=1).stderr, cli("check-plugin", "buggy:M", status=1).stdout):
+    for text in (
+        cli(*BUGGY_RUN, "--quiet", status=1).stderr,
+        cli("check-plugin", "buggy:M", status=1).stdout,
+    ):
         assert text.count('buggy.py", line 3, in helper') == 1 and "return x.nothing" in text
         assert text.count('File "') == 2
     Path("buggy.py").write_text("x = (\n")
@@ -100,7 +120,7 @@ def test_a_failure_shows_the_users_own_frames_once(cli):
 
 @pytest.mark.parametrize("command", [BUGGY_RUN, ("check-plugin", "buggy:M")], ids=["run", "check"])
 def test_debug_stops_at_breakpoints_and_leaves_tracebacks_plain(project, command):
-    Path("buggy.py").write_text(BUGGY.format(line="breakpoint(); helper(images)"))
+    Path("buggy.py").write_text(BUGGY.format(line="breakpoint()\n        helper(images)"))
     done = subprocess.run(
         [sys.executable, "-m", "clusterbench", *command, "--debug"],
         input="p total * 100\nc\n",
@@ -114,7 +134,9 @@ def test_debug_stops_at_breakpoints_and_leaves_tracebacks_plain(project, command
 def test_a_model_encodes_new_images_as_the_run_did(project):
     images, labels = blob_images(30, (20, 14, 3))
     paths = save_images("set", images, labels)
-    results = run(datasets="set[size=8]", encoders="toys:Centred+pca[n_components=3],toys:EachImage[size=6]")
+    results = run(
+        datasets="set[size=8]", encoders="toys:Centred+pca[n_components=3],toys:EachImage[size=6]"
+    )
     order = np.argsort(list(map(str, paths)))
     for record in results.runs:
         model, features = results.model(record), results.features(record)
@@ -168,7 +190,9 @@ def test_a_notebook_shows_a_table_and_progress_in_place(project, monkeypatch):
     handle = types.SimpleNamespace(update=lambda content, raw: shown.append(content["text/html"]))
     shell = types.SimpleNamespace(kernel=None)
     monkeypatch.setitem(sys.modules, "IPython", types.SimpleNamespace(get_ipython=lambda: shell))
-    monkeypatch.setitem(sys.modules, "IPython.display", types.SimpleNamespace(display=lambda *a, **k: handle))
+    monkeypatch.setitem(
+        sys.modules, "IPython.display", types.SimpleNamespace(display=lambda *a, **k: handle)
+    )
     bars = progress.make_progress(quiet=False)
     bars.expect(1)
     bars.start("<b>")

@@ -15,7 +15,10 @@ from clusterbench.files.cache import Cache
 def test_data_sets_in_memory_are_never_taken_for_each_other(project):
     images, labels = blob_images()
     noise = np.random.default_rng(1).integers(0, 256, (90, 8, 8), np.uint8)
-    datasets = {"a": Dataset(images, labels, sources=["blobs.npz"]), "b": (noise, np.arange(90) % 3)}
+    datasets = {
+        "a": Dataset(images, labels, sources=["blobs.npz"]),
+        "b": (noise, np.arange(90) % 3),
+    }
     frame = run(datasets=datasets).frame.set_index("dataset")
     assert frame.n_images.to_dict() == {"a": 60, "b": 90}
     assert frame.acc["a"] == 1 and frame.acc["b"] < 0.6
@@ -36,7 +39,9 @@ def test_two_data_sets_of_one_name_are_refused_or_told_apart(project):
 
 @pytest.mark.parametrize("moment", ["_read_headers", "_read_pictures", "_remarks"])
 @pytest.mark.parametrize("change", ["removed", "swapped"])
-def test_a_file_that_changes_under_a_command_is_right_or_named(project, monkeypatch, moment, change):
+def test_a_file_that_changes_under_a_command_is_right_or_named(
+    project, monkeypatch, moment, change
+):
     images, labels = blob_images(30)
     first, other = save_images("set", images, labels)[:2]
     original = getattr(surveying.FileSurvey, moment)
@@ -89,7 +94,13 @@ def test_unlabelled_images_are_clustered_but_not_scored(project):
 @pytest.fixture
 def split(project):
     images, labels = blob_images(2400, classes=4)
-    np.savez("split.npz", x_train=images[:2000], y_train=labels[:2000], x_test=images[2000:], y_test=labels[2000:])
+    np.savez(
+        "split.npz",
+        x_train=images[:2000],
+        y_train=labels[:2000],
+        x_test=images[2000:],
+        y_test=labels[2000:],
+    )
     return images, labels
 
 
@@ -157,7 +168,12 @@ def test_each_image_is_encoded_once_whatever_it_is_called(project, size):
 
 def test_a_killed_pass_resumes_and_large_pixels_are_not_kept(project):
     save_images("set", *blob_images(40, (8, 8, 3)))
-    settings = {"datasets": "set", "encoders": "toys:EachImage[size=300]", "debug": False, "jobs": 1}
+    settings = {
+        "datasets": "set",
+        "encoders": "toys:EachImage[size=300]",
+        "debug": False,
+        "jobs": 1,
+    }
     Path("fuse").touch()
     assert "SIGKILL" in run(**settings).runs[0].error
     before = encoded()

@@ -85,7 +85,11 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 @pytest.mark.parametrize(
     "text",
-    ["a[b=" + "(" * 600 + ")" * 600 + "]", "bae[branches=" * 14 + "cae" + "]" * 14, "a+" * 999 + "a"],
+    [
+        "a[b=" + "(" * 600 + ")" * 600 + "]",
+        "bae[branches=" * 14 + "cae" + "]" * 14,
+        "a+" * 999 + "a",
+    ],
     ids=["parentheses", "branches", "chain"],
 )
 def test_a_spec_past_the_limits_is_refused(text):

@@ -59,7 +59,9 @@ def new_plugin(
         "hook": f"{offered_as}s",
     }
     for source, target in _FILES.items():
-        template = string.Template((Path(__file__).parent / "template" / source.format(**values)).read_text())
+        template = string.Template(
+            (Path(__file__).parent / "template" / source.format(**values)).read_text()
+        )
         path = folder / target.format(**values)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(template.substitute(values))

@@ -50,14 +50,15 @@ def describe(part: Part, budget: str, device: str) -> Description:
         raise InputError(f"{part}: random_state comes from the run's seed; use --seeds")
     left_open = open_settings(part)
     estimator = build(part, Setup(budget, n_clusters=2, random_state=0, device=device))
-    params = {**default_params(type(estimator)), **params_of(estimator)}
+    params = {**default_params(estimator.__class__), **params_of(estimator)}
     params |= chosen_params(part, budget)
     params = {k: v for k, v in params.items() if k not in left_open and v is not inspect._empty}
     pinned = {}
     try:
         if isinstance(estimator, Method):
             estimator.check()
-            vars(estimator).update(pinned := estimator.pinned())
+            for name, value in (pinned := estimator.pinned()).items():
+                setattr(estimator, name, value)
         elif hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
     except ValueError as error:

@@ -72,12 +72,12 @@ def unloadable(kind: str, stage: Stage, package: str, error: BaseException) -> I
 
 def params_of(estimator: Any) -> dict[str, Any]:
     """An object's constructor parameters, as far as it keeps them under their own names."""
-    names = default_params(type(estimator))
+    names = default_params(estimator.__class__)
     return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
 
 
 def changed_params(estimator: Any) -> dict[str, Any]:
-    defaults = default_params(type(estimator))
+    defaults = default_params(estimator.__class__)
     return {
         name: value if isinstance(value, int | float | str | None) else fingerprint(value)[:6]
         for name, value in params_of(estimator).items()

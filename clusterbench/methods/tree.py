@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..experiment import spec
+from ..files.digest import digest
 from ..plugin.arrays import resize
 from .description import Description
 from .parts import Finder, Part
@@ -44,6 +45,18 @@ class Node:
     def is_end_to_end(self) -> bool:
         """A clusterer that says what it reads, and so follows no encoder."""
         return self.is_clusterer and bool(self.description.inputs)
+
+    @functools.cached_property
+    def own_identity(self) -> str:
+        """A hash of its part's code, resolved parameters and outside data."""
+        known = self.description
+        return digest(self.part.identity, known.hidden_code, known.params, known.outside_data)
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """The same, with all that feeds it."""
+        inputs = [source.identity for source in self.inputs if isinstance(source, Node)]
+        return digest(self.own_identity, inputs)
 
     @functools.cached_property
     def members(self) -> list["Node"]:

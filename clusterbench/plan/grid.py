@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,9 +38,10 @@ class Row:
 Choice = tuple[DataSource, Row, int]
 
 
-def choose(experiment: Experiment, resolver: Resolver) -> list[Choice]:
+def choose(experiment: Experiment, resolver: Resolver, say: Callable[[str], None]) -> list[Choice]:
     sources: dict[str, DataSource] = {}
     rows: dict[str, Row] = {}
+    alike: dict[str, Row] = {}
     choices: dict[tuple[str, str, int], Choice] = {}
     for block in experiment.blocks():
         found = [
@@ -61,10 +62,13 @@ def choose(experiment: Experiment, resolver: Resolver) -> list[Choice]:
         ]
         for source, row, seed in itertools.product(
             [_only_source(source, sources) for source in found],
-            [_only_row(row, rows) for row in crossed + whole],
+            [alike.setdefault(row.node.identity, _only_row(row, rows)) for row in crossed + whole],
             block.seeds,
         ):
             choices[source.name, row.title, seed] = source, row, seed
+    for title, row in rows.items():
+        if (kept := alike[row.node.identity]) is not row:
+            say(f"{title} is the same method as {kept.title}, and shares its row")
     return list(choices.values())
 
 
@@ -83,10 +87,7 @@ def _only_source(source: DataSource, known: dict[str, DataSource]) -> DataSource
 
 
 def _only_row(row: Row, known: dict[str, Row]) -> Row:
-    def parts(row: Row) -> list[Any]:
-        return [(node.part.identity, node.description.params) for node in row.node.members]
-
-    if parts(known.setdefault(row.title, row)) != parts(row):
+    if known.setdefault(row.title, row).node.identity != row.node.identity:
         raise InputError(f"two methods are called '{row.title}': name them, as {{name: method}}")
     return known[row.title]
 

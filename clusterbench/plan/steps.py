@@ -55,7 +55,7 @@ class PlannedRun:
     experiment: Experiment
     snapshot: Snapshot | None = None
     step: Step | None = None
-    version: str = ""  # the key that its step would have for no seed in particular
+    version: str = ""  # all that decides its result but the seed
     load_failure: LoadFailure | None = None
 
     @property
@@ -67,12 +67,20 @@ class PlannedRun:
     def data(self) -> str:
         return self.snapshot.key if self.snapshot else ""
 
+    @property
+    def setting(self) -> tuple[str | int | None, ...]:
+        shared = self.experiment.budget, self.experiment.protocol, self.experiment.limit
+        return self.source.name, self.data, *shared, self.n_clusters
+
+    @property
+    def recipe(self) -> str:
+        """Equal for methods that resolve alike, on any data and however they are spelt."""
+        return digest(self.row.node.identity, self.experiment.budget)
+
     @functools.cached_property
     def id(self) -> str:
         """Without the method's name, since naming it otherwise makes no other run."""
-        experiment, method = self.experiment, self.version or self.row.title
-        setting = experiment.budget, experiment.protocol, experiment.limit, self.n_clusters
-        return digest(self.source.name, self.data, method, self.seed, setting)
+        return digest(self.version or (self.row.title, self.setting), self.seed)
 
     def steps(self) -> dict[str, Step]:
         """By this run's own label for each: a shared step bears the first that it was given."""
@@ -99,7 +107,8 @@ def plan_runs(
             run.load_failure = snapshot
         else:
             run.snapshot, run.step = snapshot, planner.step(snapshot, row.node, seed, "test")
-            run.version = planner.step(snapshot, row.node, None, "test").key
+            unseeded = planner.step(snapshot, row.node, None, "test")
+            run.version = digest(unseeded.key, run.setting)
         runs.append(run)
     return runs
 
@@ -117,7 +126,7 @@ class _Planner:
         inputs = [
             Feed(snapshot, snapshot.frame_for(item))
             if isinstance(item, Images)
-            else self.step(snapshot, item, seed, train)  # type: ignore[arg-type]
+            else self.step(snapshot, item, seed, train)
             for item in node.inputs
         ]
         learns_apart = not node.is_clusterer or (node.is_end_to_end and description.takes_unseen)
@@ -131,10 +140,7 @@ class _Planner:
         )
         searches = setup.n_clusters == "auto" and not description.chooses_count
         work = digest(
-            node.part.identity,
-            description.hidden_code,
-            description.params,
-            description.outside_data,
+            node.own_identity,
             (setup.n_clusters, setup.random_state),
             core_digest(*_EVERY_STEP, *_CLUSTERING * node.is_clusterer, *_SEARCH * searches),
         )

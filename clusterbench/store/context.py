@@ -42,14 +42,14 @@ class ContextWriter:
         self.store.save_dataset(snapshot.key, info, kept)
 
     def save_experiment(self, experiment: Experiment, runs: list[PlannedRun]) -> None:
-        rows = {run.version: run.row for run in runs if run.version}
+        rows = {run.recipe: run.row for run in runs}
         copied = ("command", "title", "notes", "metrics", "paper", "claims", "table")
         info = ExperimentInfo(
             started_at=time.time(),
             datasets=list(dict.fromkeys(run.source.name for run in runs)),
             methods=list(dict.fromkeys(run.row.title for run in runs)),
             versions=list(dict.fromkeys(run.version for run in runs)),
-            namings={version: naming(row) for version, row in rows.items()},
+            namings={recipe: naming(row) for recipe, row in rows.items()},
             code={k: v for row in rows.values() for k, v in code_versions(row).items()},
             cache_dir=str(self.cache.root) if experiment.cache_dir else "",
             **{name: getattr(experiment, name) for name in copied},

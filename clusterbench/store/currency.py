@@ -17,14 +17,14 @@ class Currency:
         newest: dict[Any, Run] = {}
         for run in sorted((run for run in runs if run.data), key=self._age):
             newest[_place(run)] = run
-        return [
-            run
-            for run in runs
-            # A folder of format 1 is shown whole until a data set in it is loaded again.
-            if not run.data
-            or newest[_place(run)].format == 1
-            or run.data == newest[_place(run)].data
-        ]
+        redone = {(_place(run), run.method) for run in runs if run.data and run.format > 1}
+
+        def is_current(run: Run) -> bool:
+            # Format 1 decoded files a little differently, so another hash need not be other data.
+            is_inherited = run.format == 1 and (_place(run), run.method) not in redone
+            return not run.data or is_inherited or run.data == newest[_place(run)].data
+
+        return list(filter(is_current, runs))
 
     def of_current_methods(self, runs: list[Run]) -> list[Run]:
         """Under their latest names, and only one version of each."""
@@ -45,7 +45,7 @@ class Currency:
         return current
 
     def named(self, run: Run) -> Run:
-        return _renamed(run, self._namings.get(run.version))
+        return _renamed(run, self._namings.get(run.recipe))
 
     def _age(self, run: Run) -> tuple[float, str]:
         return self._asked_at.get(run.version, run.finished_at), run.version
@@ -58,7 +58,7 @@ def _place(run: Run) -> tuple[str, str, int | None]:
 def _renamed(run: Run, naming: Naming | None) -> Run:
     if naming is None or all(getattr(run, field) == value for field, value in naming):
         return run
-    # Equal versions have the same tree, and so the same order of labels.
+    # Equal recipes have the same tree, and so the same order of labels.
     labels = dict(zip(run.specs, naming.specs))
     keyed = {
         field: {labels.get(label, label): value for label, value in getattr(run, field).items()}

@@ -121,7 +121,7 @@ class Store:
         return self._read(self.root / "steps" / f"{key}.json", StepPictures)
 
     def save_experiment(self, info: ExperimentInfo) -> None:
-        self._write("experiments", digest(info.versions, info.command), info)
+        self._write("experiments", digest(info.versions, info.command, info.methods), info)
 
     def experiments(self) -> list[ExperimentInfo]:
         return self._read_all("experiments", ExperimentInfo)

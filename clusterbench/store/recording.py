@@ -133,6 +133,7 @@ def _record(planned: PlannedRun, **fields: Any) -> Run:
         limit=experiment.limit,
         n_clusters=planned.n_clusters,
         version=planned.version,
+        recipe=planned.recipe,
         code=code_versions(planned.row),
         finished_at=time.time(),
         n_images=planned.snapshot.info.n_images if planned.snapshot else None,

@@ -29,6 +29,7 @@ class Run(Stored):
     limit: int | None
     n_clusters: int | str | None  # None: the number of classes
     version: Key  # a hash of the method's code, parameters and inputs, whatever the seed
+    recipe: Key = ""  # the same without the data: methods that share it are one row
     code: dict[str, str] = {}  # a hash of the code of each `module:Class` in it
     deterministic: bool = False
     outside_data: list[str] = []
@@ -105,7 +106,7 @@ class ExperimentInfo(Stored):
     datasets: list[str]
     methods: list[str]
     versions: list[Key]
-    namings: dict[Key, Naming] = {}  # by version
+    namings: dict[Key, Naming] = {}  # by recipe
     code: dict[str, str] = {}
     table: Presentation = Presentation()
     cache_dir: str = ""  # if it is not the folder's own
