@@ -42,3 +42,14 @@ def test_faiss_on_a_gpu():
     images, labels = blob_images()
     model = make_clusterer("faiss", n_clusters=3).fit(clusterbench.flatten(images))
     assert model.device_ == "gpu" and accuracy(labels, model.labels_) == 1
+
+
+@devices
+@pytest.mark.parametrize(("precision", "cosine"), [("float32", 0.9999), ("auto", 0.99)])
+@pytest.mark.parametrize("name", ["Dinov2Model", "SiglipModel", "ResNetForImageClassification"])
+def test_pretrained_on_a_gpu(device, name, precision, cosine, tmp_path):
+    from test_pretrained import SMALL, save
+
+    expected = save(tmp_path, name)(SMALL).numpy()
+    encoder = make_encoder("pretrained", model=str(tmp_path), device=device, precision=precision)
+    assert (encoder.fit_transform(SMALL) * expected).sum(axis=1).min() > cosine

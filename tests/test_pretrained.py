@@ -11,6 +11,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 from torch.nn import functional as F
 
+import clusterbench
 from clusterbench import InputError, make_encoder
 from clusterbench_plugins.encoders.pretrained import Pretrained
 from clusterbench_plugins.vision.dinov2 import Dinov2
@@ -269,3 +270,17 @@ def test_dinov3s_own_processor(tmp_path):
     ours = Pretrained(str(tmp_path))._preprocessing()(PHOTOS, torch.device("cpu"))
     # It resizes floats, where we round to whole levels of 255.
     np.testing.assert_allclose(ours, pixels(processor, PHOTOS), atol=1.1 / 255 / 0.224)
+
+
+def test_a_run_on_photo_files_stays_close_to_the_library(tmp_path):
+    library = save(tmp_path / "model")
+    (tmp_path / "photos").mkdir()
+    for number, photo in enumerate(PHOTOS):
+        Image.fromarray(photo).save(tmp_path / f"photos/{number}.png")
+    results = clusterbench.run(
+        datasets=[tmp_path / "photos"],
+        encoders=[f"pretrained[model={tmp_path / 'model'}]"],
+        **{"n_clusters": 2, "seeds": 1, "out": tmp_path / "out", "debug": True},
+    )
+    features = results.features(results.runs[0])
+    assert (features * library(PHOTOS).numpy()).sum(axis=1).min() > 0.999
