@@ -8,7 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from ..files.atomic import write_text
 from ..files.text import for_spreadsheet
 from ..store.run_table import run_table
 from .analysis import Analysis
@@ -39,10 +38,6 @@ def csv_text(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
     writer = csv.writer(SimpleNamespace(write=lines.append))
     writer.writerows(map(_field, row) for row in itertools.chain([header], rows))
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
-
-
-def write_csv(path: Path, header: list[str], rows: Iterable[Iterable[Any]]) -> None:
-    write_text(path, csv_text(header, rows))
 
 
 def _field(value: Any) -> Any:

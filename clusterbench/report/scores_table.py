@@ -126,7 +126,8 @@ def _legend(analysis: Analysis, standings: set[str]) -> Iterator[str]:
 
 def _marks(analysis: Analysis, standings: set[str]) -> Iterator[str]:
     options = analysis.options
-    margin = f"{options.margin * (100 if options.percent else 1):g}"
+    points = 100 * options.margin
+    margin = f"{points:g} point{'s' * (points != 1)}" if options.percent else f"{options.margin:g}"
     meanings = {
         "↑": "better",
         "↓": "worse",

@@ -9,6 +9,7 @@ from ..files.text import for_latex, for_markdown, one_line, printable
 from .blocks import Block, Bullets, Code, Entry, Heading, Paragraph, Picture, Table
 
 _TERMINAL_WIDTH = 100
+_ROWS_A_PAGE = 45
 
 
 def as_markdown(blocks: list[Block]) -> str:
@@ -117,5 +118,7 @@ def _latex(block: Block) -> str:
             return "\n\n".join(rf"\texttt{{{for_latex(line)}}}" for line in text.splitlines())
         case Picture(name):
             return rf"\fit{{\includegraphics{{figures/{name}.pdf}}}}"
-        case Table():
-            return rf"\fit{{{as_latex_table(block)}}}"
+        case Table(header, rows, groups):  # a tabular cannot break between pages
+            pages = (rows[i : i + _ROWS_A_PAGE] for i in range(0, len(rows), _ROWS_A_PAGE))
+            tables = (as_latex_table(Table(header, page, groups)) for page in pages)
+            return "\n\n".join(rf"\fit{{{table}}}" for table in tables)
