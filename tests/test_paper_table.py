@@ -98,7 +98,8 @@ def test_the_experiment_file_gives_defaults_that_options_override(tmp_path):
     assert names(results) == ["K", "raw/gmm"] and table(results).header[1:] == ["ARI (%)"] * 2
     assert len(names(results, only="*")) == 4
     assert table(results, percent=False, metrics="acc").header[1] == "ACC"
-    assert "rename has 'gone', which names nothing" in results.report("csv")
+    text = " ".join(results.report("csv").split())
+    assert "rename has 'gone', which names nothing" in text and "or compared here: 2." in text
 
 
 def test_the_flags_reach_every_file_but_the_list_of_runs(results, tmp_path):

@@ -37,6 +37,8 @@ class Options:
 
 
 def stored_table(experiments: list[ExperimentInfo]) -> Presentation:
-    """The [table] of the latest experiment that has one."""
-    tables = [info.table for info in experiments if info.table != Presentation()]
+    """The [table] of the latest experiment that has one, as its command last gave it."""
+    last = {info.command: info for info in experiments}
+    current = (info.table for info in experiments if info is last[info.command])
+    tables = [table for table in current if table != Presentation()]
     return tables[-1] if tables else Presentation()

@@ -113,6 +113,8 @@ def _legend(analysis: Analysis, standings: set[str]) -> Iterator[str]:
         )
     if standings & set(MARKS):
         yield from _marks(analysis, standings)
+    if hidden := len({run.method for run in analysis.results.runs}) - len(analysis.methods):
+        yield f"Other methods in runs.csv, not shown or compared here: {hidden}."
     if used := {text: None for run in analysis.runs for text in run.outside_data}:
         yield f"§ Uses outside data: {'; '.join(used)}."
     if any(r.barred for column in analysis.columns for r in column.rankings.values()):
