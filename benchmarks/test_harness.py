@@ -1,11 +1,16 @@
+import os
 import subprocess
 import sys
 import tempfile
+import time
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import COMMAND, peak_megabytes
 from PIL import Image
+
+import clusterbench
 
 TRIVIAL = ("run", "--clusterers", "trivial:FirstColumn", "--encoders")
 
@@ -78,14 +83,20 @@ def test_sharing_branches(race, load, tmp_path):
     assert together.acc[:2].tolist() == alone.acc.tolist()
 
 
-def test_sorting_100000_files(race, load, tmp_path):
-    images = load("cifar10").images
-    for index in range(100_000):
-        folder = tmp_path / "photos" / str(index // 1000)
-        folder.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(images[index % 60_000][:, :: 1 if index < 60_000 else -1]).save(
-            folder / f"{index}.jpg"
+def write_files(folder, images, count):
+    """Past the images' own number, they come again shifted and mirrored, so that none is a copy."""
+    for index in range(count):
+        turn, image = divmod(index, len(images))
+        if not index % 1000:
+            (folder / str(index // 1000)).mkdir(parents=True)
+        pixels = np.roll(
+            images[image][:, :: -1 if turn % 2 else 1], (turn // 2 % 3, turn // 6), (0, 1)
         )
+        Image.fromarray(pixels).save(folder / str(index // 1000) / f"{index}.jpg")
+
+
+def test_sorting_100000_files(race, load, tmp_path):
+    write_files(tmp_path / "photos", load("cifar10").images, 100_000)
     command = (
         "cluster",
         tmp_path / "photos",
@@ -99,3 +110,63 @@ def test_sorting_100000_files(race, load, tmp_path):
     peak = race.ours(lambda: peak_megabytes(*command), rounds=1)
     race.record("`cluster`, 100,000 files of 32 px, scratch", "5 minutes", 300, 1, f"{peak:.0f} MB")
     assert len(pd.read_csv(tmp_path / "out/assignments.csv")) == 100_000 and peak < 2000
+
+
+def test_one_file_added_to_50000(race, load, tmp_path):
+    images = load("cifar10").images
+    write_files(tmp_path / "photos", images, 50_000)
+    command = (
+        "run",
+        "--datasets",
+        f"{tmp_path / 'photos'}[labels=false]",
+        "--n-clusters",
+        10,
+        "--seeds",
+        1,
+    )
+    command += (
+        "--methods",
+        f"{os.environ.get('CLUSTERBENCH_ENCODER', 'scatter')}/fast-kmeans",
+        "--out",
+        tmp_path / "out",
+    )
+    first, _ = race.peer(lambda: peak_megabytes(*command))
+    Image.fromarray(images[-1]).save(tmp_path / "photos/new.jpg")
+    race.ours(lambda: peak_megabytes(*command), rounds=1)
+    race.record("One file added to 50,000", "The first pass", first, 10)
+    assert pd.read_csv(tmp_path / "out/runs.csv").n_images.item() == 50_001
+
+
+def test_sorting_a_million_files(race, load, tmp_path):
+    write_files(tmp_path / "photos", load("mnist[size=12]").images[..., 0], 1_000_000)
+    method = ("--encoder", "raw", "--clusterer", "fast-kmeans", "--n-clusters", 10)
+    command = ("cluster", tmp_path / "photos", *method, "--out", tmp_path / "out")
+    peak = race.ours(lambda: peak_megabytes(*command), rounds=1)
+    race.record("`cluster`, a million files of 12 px, raw", "10 minutes", 600, 1, f"{peak:.0f} MB")
+    assert len(pd.read_csv(tmp_path / "out/assignments.csv")) == 1_000_000 and peak < 4000
+
+
+def test_two_dask_workers_share_one_data_set(race, load, tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    data = load("cifar10[first=600]")
+
+    def encode(workers):
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with (
+            distributed.LocalCluster(n_workers=workers, **options) as cluster,
+            distributed.Client(cluster) as client,
+        ):
+            started = time.perf_counter()
+            results = clusterbench.run(
+                datasets=[(data.images, data.labels)],
+                methods="pretrained/kmeans",
+                seeds=1,
+                out=tmp_path / str(workers),
+                scheduler=client,
+            )
+            return time.perf_counter() - started, results.features(results.runs[0])
+
+    alone, features = encode(1)
+    race.seconds, shared = race.ours(lambda: encode(2), rounds=1)
+    race.record("`pretrained`, 600 images, two Dask workers", "One worker", alone, 1.7)
+    assert np.array_equal(features, shared)
