@@ -76,10 +76,10 @@ def _copy_sets(
         return []
     blocks = zip(batches(pairs, _BLOCK), batches(_tolerance(sizes[pairs], is_isolated), _BLOCK))
     measures = [_compare(pixels, sizes, *block) for block in blocks]
-    error, is_close, is_same = map(np.concatenate, zip(*measures))
+    mismatch, is_close, is_same = map(np.concatenate, zip(*measures))
     if files is None:  # an array does not say how it was once saved
         is_same |= is_close & is_isolated
-    order = np.lexsort((error, ~is_same))[: np.count_nonzero(is_close | is_same)]
+    order = np.lexsort((mismatch, ~is_same))[: np.count_nonzero(is_close | is_same)]
     return _link(
         pairs[order],
         is_same[order],
@@ -122,20 +122,28 @@ def _tolerance(sizes: np.ndarray, is_isolated: np.ndarray) -> np.ndarray:
 def _compare(
     pixels: np.ndarray, sizes: np.ndarray, pairs: np.ndarray, tolerance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pair's difference; whether a lossy copy could differ so; whether it is only rounding."""
+    """Each pair's mismatch; whether a lossy copy could differ so; whether it is only rounding."""
     first, second = (take(pixels, ends).astype(np.float32) for ends in pairs.T)
     difference = first - second
     # Finer waves than these are lost in the smaller file.
-    limit = np.clip(sizes[pairs].min(axis=(1, 2)) // 4, 4, _FINEST)
+    limit = np.clip(sizes[pairs].min(axis=(1, 2)) // 4, 4, _FINEST)[:, None, None]
     rank = np.maximum.outer(np.arange(_FINEST), np.arange(_FINEST))
-    is_kept = rank < limit[:, None, None]
-    error = _norm(_waves(_grey(difference), _FINEST) * is_kept)
-    contrast = _norm(_waves(_grey(first), _FINEST) * (rank > 0))
+    waves, changes = (_waves(_grey(images), _FINEST) for images in (first, difference))
+    error, contrast = _norm(changes * (rank < limit)), _norm(waves * (rank > 0))
     colour = _norm(_waves(difference.transpose(0, 3, 1, 2), 3)) / np.sqrt(pixels.shape[3])
     allowed = _ROUNDING + tolerance * np.minimum(_DIFFERENCE, _SHARE_OF_CONTRAST * contrast)
     is_close = (error <= allowed) & (colour <= _COLOUR_DIFFERENCE)
     is_same = (error <= _ROUNDING) & (np.abs(difference).max(axis=(1, 2, 3)) <= _ROUNDING_PEAK)
-    return np.where(is_close, error, np.inf), is_close, is_same
+    is_telling = (rank > 0) & (rank < 1.5 * limit)
+    mismatch = _beyond_blur(changes * is_telling, waves * is_telling)
+    return np.where(is_close, mismatch, np.inf), is_close, is_same
+
+
+def _beyond_blur(changes: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    """The size of the changes that blurring, which damps the finer waves most, does not explain."""
+    blur = waves * np.add.outer(np.arange(_FINEST) ** 2, np.arange(_FINEST) ** 2)
+    explained = (changes * blur).sum(axis=(1, 2)) / (_norm(blur) + 1e-30)
+    return np.sqrt((_norm(changes) ** 2 - explained**2).clip(0))
 
 
 def _link(

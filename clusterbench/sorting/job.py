@@ -123,7 +123,7 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
             entries.notes,
         )
         missing = missing[missing.clusters != UNSORTED]
-        for line in _describe(findings, len(missing)):
+        for line in _describe(findings, len(missing), "row" if snapshot.is_table else "image"):
             say(line)
         ledger.entries += missing
         material = Material(today.ids, snapshot.paths(), thumbnails, lay_out(features, findings))
@@ -153,16 +153,16 @@ def _survey(
     return today, originals, Thumbnails(pixels, sizes)
 
 
-def _describe(findings: Findings, n_missing: int) -> Iterator[str]:
+def _describe(findings: Findings, n_missing: int, noun: str) -> Iterator[str]:
     groups = findings.groups
     for number in list(groups)[:_MOST_LISTED]:
-        yield f"{findings.title(number)}: {count_of(len(groups[number]), 'image')}"
+        yield f"{findings.title(number)}: {count_of(len(groups[number]), noun)}"
     if len(groups) > _MOST_LISTED:
         yield f"and {count_of(len(groups) - _MOST_LISTED, 'more cluster')}"
-    total = f"{count_of(len(findings.paths), 'image')} in {count_of(len(groups), 'cluster')}"
+    total = f"{count_of(len(findings.paths), noun)} in {count_of(len(groups), 'cluster')}"
     yield f"{total}, with {count_of(np.count_nonzero(findings.originals >= 0), 'duplicate')}."
     if n_missing:
-        yield f"Not found, and remembered in case they return: {count_of(n_missing, 'image')}."
+        yield f"Not found, and remembered in case they return: {count_of(n_missing, noun)}."
 
 
 def _encode(cache: Cache, model: str, images: Any) -> np.ndarray:

@@ -7,14 +7,14 @@ from PIL import Image
 
 from ..plugin.arrays import take
 
-_SHARP_SIDE, _MOST_SHARP = 96, 20_000
+THUMBNAIL_SIDE, _MOST_SHARP = 96, 20_000
 
 
 def thumbnail_size(pixels: np.ndarray, sizes: np.ndarray) -> int | None:
     """A size that is worth decoding for, if `pixels` are too coarse or needlessly large."""
     side = max(pixels.shape[1:3])
-    is_coarse = side < _SHARP_SIDE <= np.median(sizes.max(axis=1)) and len(sizes) <= _MOST_SHARP
-    return _SHARP_SIDE if is_coarse or side > 2 * _SHARP_SIDE else None
+    is_coarse = side < THUMBNAIL_SIDE <= np.median(sizes.max(axis=1)) and len(sizes) <= _MOST_SHARP
+    return THUMBNAIL_SIDE if is_coarse or side > 2 * THUMBNAIL_SIDE else None
 
 
 @dataclass(frozen=True)
