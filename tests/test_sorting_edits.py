@@ -44,6 +44,7 @@ def save(ledger, tmp_path):
         ({}, [0, 0, 1, 1, 2, 2], NAMES),
         ({"a": None}, [0, 0, 1, 1, 2, 2], NAMES),
         ({"a": "1,cats"}, [1, 0, 1, 1, 2, 2], NAMES),
+        ({"a": "1,CATS.", "f": "2,\nTotal,4,"}, [1, 0, 1, 1, 2, 2], NAMES),
         ({"a": "2,cats"}, [2, 0, 1, 1, 2, 2], NAMES),
         ({"a": "9,cats"}, [9, 0, 1, 1, 2, 2], NAMES),
         ({"a": "9,lions"}, [9, 0, 1, 1, 2, 2], NAMES | {9: "lions"}),
@@ -74,6 +75,17 @@ def save(ledger, tmp_path):
 def test_an_edit_means_one_thing_however_often_it_is_saved(save, changes, clusters, names):
     assert save(**changes) == (clusters, names)
     assert save(**changes) == (clusters, names)  # from a spreadsheet that was left open
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_the_page_saves_is_taken_as_it_stands(save, seed):
+    """It writes a group's name on all of its rows."""
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        clusters = rng.integers(0, 4, 6).tolist()
+        names = dict(enumerate(rng.permutation(["cats", "dogs", "owls", "bats", "", ""]).tolist()))
+        rows = {path: f"{number},{names[number]}" for path, number in zip("abcdef", clusters)}
+        assert save(**rows) == (clusters, {n: names[n] for n in clusters if names[n]})
 
 
 def test_a_group_can_get_its_former_name_back(save):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..data.csvfile import HEAD, column_key, fitted, read_rows, require_utf8
+from ..data.listing import normalise
 from ..errors import InputError
 from ..report.csv_files import csv_text
 from ..scores.metrics import NOISE
@@ -13,8 +14,9 @@ from .findings import Findings
 
 ASSIGNMENTS = "assignments.csv"
 _NUMBER = re.compile(r"(?:cluster[- ]?)?(\d{1,9})(?:[.,]00?)?", re.IGNORECASE)
-_NO_NAME = re.compile(r"[-+−\d.,\s]+(e[-+]?\d+)?|#.*[!?]|#N/A|NaN?|N/A", re.IGNORECASE)
+_NO_NAME = re.compile(r"[-+−()\d.,\s]+(e[-+]?\d+)?|#.*[!?]|#N/A|NaN?|N/A", re.IGNORECASE)
 _NOISE = re.compile(r"noise|[-−]1([.,]00?)?", re.IGNORECASE)
+_NO_PATH = re.compile(r"`*|(grand |sub)?total:?", re.IGNORECASE)
 _OUR_KEYS = ("path", "cluster", "name", "typicality", "duplicateof")
 
 
@@ -56,13 +58,13 @@ def read_assignments(path: Path) -> Saved:
     }
     saved = Saved(names=[] if "name" in ours else None, notes={title: [] for title in added})
     for row in fitted(rows, len(keys)):
-        if not row.cell(ours["path"]) or row.cells == header.cells:
+        if _NO_PATH.fullmatch(row.cell(ours["path"])) or row.cells == header.cells:
             continue
         saved.lines.append(row.line)
         saved.paths.append(row.cell(ours["path"]))
         saved.clusters.append(_cluster(row.cell(ours["cluster"]), row.line))
         if saved.names is not None:
-            saved.names.append(require_utf8(row.cell(ours["name"]), row.line))
+            saved.names.append(normalise(require_utf8(row.cell(ours["name"]), row.line)))
         for title, column in added.items():
             saved.notes[title].append(require_utf8(row.cell(column), row.line))
     return saved
@@ -77,4 +79,4 @@ def _cluster(cell: str, line: int) -> int | str:
         raise InputError(
             f"line {line}: the cluster '{cell}' is not a whole number from -1 up, nor a name"
         )
-    return require_utf8(cell, line)
+    return normalise(require_utf8(cell, line))

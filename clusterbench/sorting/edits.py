@@ -5,6 +5,7 @@ A change is whatever differs from the ledger. An image whose row is gone stays a
 
 import collections
 import os
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -69,6 +70,8 @@ def _lines(saved: Saved, entries: Entries, names: dict[int, str]) -> Iterator[_L
         else:
             name = name if saved.names else old_name
             is_typed = name not in ("", old_name, stale_name)
+            if is_typed and cluster != before:  # on a row that moves, spelling renames nothing
+                is_typed = _key(name) not in (_key(old_name), _key(names.get(cluster, "")))
             yield _Line(saved.lines[index], before, cluster, name, is_typed)
 
 
@@ -113,10 +116,10 @@ def _refuse_repeats(saved: Saved, unknown: np.ndarray, rows: np.ndarray, paths: 
 def _move_strays_by_name(lines: list[_Line], names: dict[int, str]) -> None:
     """A few of a named group's images are given another group's name: they are to go there."""
     kept = {x.cluster for x in lines if x.has_stayed and x.name and x.name == names.get(x.cluster)}
-    numbers = {names[number].casefold(): number for number in sorted(kept, reverse=True)}
+    numbers = {_key(names[number]): number for number in sorted(kept, reverse=True)}
     for line in lines:
         if line.is_typed and line.has_stayed and line.cluster in kept:
-            target = numbers.get(line.name.casefold(), line.cluster)
+            target = numbers.get(_key(line.name), line.cluster)
             if target != line.cluster:
                 line.cluster, line.name = target, names[target]
 
@@ -127,12 +130,16 @@ def _name_groups(lines: list[_Line], names: dict[int, str]) -> None:
         groups[line.cluster].append(line)
         destinations[line.before].add(line.cluster)
     groups.pop(UNSORTED, None)
-    taken = set(names.values())
+    taken, borne = set(names.values()), {line.name for line in lines if line.has_stayed}
     for number, members in groups.items():
         typed = {x.name: x.number for x in members if x.is_typed and x.name != names.get(number)}
         stayed = {line.name for line in members if line.has_stayed}
         # A group that is renumbered, or merged into one without a name, brings its name along.
-        brought = [x.name for x in members if x.name and destinations[x.before] == {number}]
+        brought = [
+            x.name
+            for x in members
+            if x.name and (destinations[x.before] == {number} or not (stayed or x.name in borne))
+        ]
         if len(typed) > 1:
             first, second, *_ = (f"'{name}' on line {line}" for name, line in typed.items())
             raise InputError(
@@ -151,10 +158,14 @@ def _name_groups(lines: list[_Line], names: dict[int, str]) -> None:
 def _place_by_name(lines: list[_Line], ledger: Ledger) -> None:
     """Rows with a name and no number go to the group of that name, which may be new."""
     names = ledger.heading.names
-    numbers = {names[number].casefold(): number for number in sorted(names, reverse=True)}
+    numbers = {_key(names[number]): number for number in sorted(names, reverse=True)}
     for line in lines:
         if line.cluster == UNSORTED and line.is_typed:
-            if line.name.casefold() not in numbers:
-                numbers[line.name.casefold()] = number = int(ledger.new_numbers(1)[0])
+            if _key(line.name) not in numbers:
+                numbers[_key(line.name)] = number = int(ledger.new_numbers(1)[0])
                 names[number] = line.name
-            line.cluster = numbers[line.name.casefold()]
+            line.cluster = numbers[_key(line.name)]
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
