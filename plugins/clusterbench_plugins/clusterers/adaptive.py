@@ -7,7 +7,6 @@ from pydantic import PositiveInt
 
 import clusterbench
 
-from ..graph import one_blas_thread
 from ..grouping.counting import with_any_count, with_count
 from ..grouping.coverage import condensed, covering_sample, extended
 from ..grouping.proposals import PartitionSearch
@@ -28,7 +27,7 @@ class Adaptive(clusterbench.Clusterer):
     """
 
     n_clusters: PositiveInt | Literal["auto"] = "auto"
-    sample_size: PositiveInt = 3000
+    sample_size: PositiveInt = 2000
     random_state: int | None = None
 
     chooses_count = True
@@ -55,9 +54,8 @@ class Adaptive(clusterbench.Clusterer):
         size = max(self.sample_size, _POINTS_PER_CLUSTER * (count or 1))
         rows = covering_sample(points, size, np.random.default_rng(self.random_state))
         clusterbench.require_memory(_BYTES_PER_PAIR * len(rows) ** 2, instead="fast-kmeans")
-        with one_blas_thread():
-            search = PartitionSearch(Terrain.of(points[rows]), self.random_state)
-            found = with_count(search, count) if count else with_any_count(search)
+        search = PartitionSearch(Terrain.of(points[rows]), self.random_state)
+        found = with_count(search, count) if count else with_any_count(search)
         if len(rows) == len(points):
             return found[rows.argsort()]
         if not count and _POINTS_PER_CLUSTER * (found.max() + 1) > len(rows):

@@ -1,11 +1,15 @@
 """Partitions with the count given or chosen, which may be one."""
 
+import itertools
+
 import numpy as np
 
 from .knots import with_knots
-from .proposals import PartitionSearch, best_of
+from .proposals import MANY, MOST_POLISH_GAIN, PartitionSearch, Proposal, best_of
 from .terrain import Terrain, is_narrow, means, squared_distances, squared_norms
 
+_COUNT_STEP, _COUNT_PRECISION = 1.35, 0.015
+_VERY_MANY = 200  # clusters, past which a steep fall in merit ends the search
 # Halves of a Gaussian lie 2.7 deviations apart, and those of a uniform cloud 3.5.
 _CLEAR_GAP = 4.4
 # In merit, over a Gaussian cloud. Pictures of one subject have more structure than that has.
@@ -25,12 +29,39 @@ def with_count(search: PartitionSearch, count: int) -> np.ndarray:
 
 def with_any_count(search: PartitionSearch) -> np.ndarray:
     """One cluster, knots aside, unless there are clear gaps or chance would do much worse."""
-    found, points = search.over_counts(), search.terrain.points
+    found, points = _best_over_counts(search), search.terrain.points
     luck = _SMALL_SAMPLE / len(points)
     bar = found.merit - luck - (_NARROW_LEAD if is_narrow(points) else _WIDE_LEAD)
     is_real = _usual_gap(points, found.labels) > _CLEAR_GAP * (1 + luck)
     is_real = is_real or _search_of_a_cloud(points).at(found.count, to_beat=bar).merit < bar
     return with_knots(search, found.labels if is_real else np.zeros_like(found.labels))
+
+
+def _best_over_counts(search: PartitionSearch) -> Proposal:
+    """Counts grow by steps. Then the gaps beside the two best are halved, again and again."""
+    tried: dict[int, Proposal] = {}
+    count, most = 2, len(search.terrain.points) // 2
+    while count not in tried:
+        tried[count] = search.roughly_at(count)
+        lately = max(proposal.merit for other, proposal in tried.items() if 4 * other > count)
+        if count > _VERY_MANY and tried[count].merit < lately - MOST_POLISH_GAIN:
+            break
+        count = min(most, max(count + 1, int(count * _COUNT_STEP)))
+    wanted = sorted(tried, key=lambda count: -tried[count].merit)
+    while wanted:
+        for count in wanted:
+            if count <= MANY:
+                tried[count] = search.at(count, to_beat=best_of(list(tried.values())).merit)
+            elif count not in tried:
+                tried[count] = search.roughly_at(count)
+        leaders = sorted(tried, key=lambda count: -tried[count].merit)[:2]
+        wanted = [
+            (low + high) // 2
+            for low, high in itertools.pairwise(sorted(tried))
+            if (low in leaders or high in leaders) and high - low > max(1, _COUNT_PRECISION * low)
+        ]
+    found = best_of(list(tried.values()))
+    return found if found.count <= MANY else search.at(found.count)
 
 
 def _usual_gap(points: np.ndarray, labels: np.ndarray) -> float:

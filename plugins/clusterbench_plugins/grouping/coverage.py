@@ -17,7 +17,8 @@ from .terrain import (
 )
 
 _BLOCK = 1024
-_POOL, _ROUNDS = 3000, 4
+_POOL, _ROUNDS = 2000, 4
+_SURE_MARGIN = 8  # log odds, past which the classifier needs no second opinion
 _CLOSER = 0.5  # of the squared distance to the sample: nearer than this, points are companions
 
 
@@ -62,7 +63,7 @@ def _nearest(points: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def covering_sample(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Rows: a random sample, and a few from each group that it missed, up to as many again."""
-    if len(points) <= size:
+    if len(points) <= 2 * size:
         return np.arange(len(points))
     rows = rng.choice(len(points), size, replace=False)
     # A point is covered once each of three parts of the sample has a point near it.
@@ -101,13 +102,17 @@ def _missed(pool: np.ndarray, sample: np.ndarray) -> list[int]:
 
 def extended(terrain: Terrain, labels: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Labels for any points, by the rule of the polish, with the sample as their neighbours."""
-    closest = _nearest(points, bearings(terrain.points))[1]
+    sample = bearings(terrain.points)
     if is_narrow(points):
-        return labels[closest]
+        return labels[_nearest(points, sample)[1]]
     rule = Discriminant.fit(terrain.reduced, membership(labels))
     theirs = terrain.walk @ rule.scores(terrain.reduced)
     found = []
-    for block, rows in zip(*(clusterbench.batches(a, _BLOCK) for a in (points, closest))):
-        own = rule.scores(for_polishing(block))
-        found.append(((1 - NEIGHBOR_SAY) * own + NEIGHBOR_SAY * theirs[rows]).argmax(axis=1))
+    for block in clusterbench.batches(points, 8 * _BLOCK):
+        scores = rule.scores(for_polishing(block))
+        is_unsure = (scores > scores.max(axis=1, keepdims=True) - _SURE_MARGIN).sum(axis=1) > 1
+        if is_unsure.any():
+            closest = _nearest(block[is_unsure], sample)[1]
+            scores[is_unsure] += NEIGHBOR_SAY * (theirs[closest] - scores[is_unsure])
+        found.append(scores.argmax(axis=1))
     return np.concatenate(found)

@@ -1,4 +1,4 @@
-"""The search for the best partition, at one count or over all."""
+"""The search for the best partition at one count."""
 
 import warnings
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.cluster import KMeans
 
+from ..graph import one_blas_thread
 from ..linear import unit_rows
 from .merit import merit, silhouette
 from .polish import evened, polished
@@ -15,9 +16,8 @@ from .terrain import Terrain, bearings, is_narrow, means
 from .trees import Dendrogram
 
 SMALLEST_GROUP = 3
-_COUNT_STEP = 1.35
-_MOST_POLISH_GAIN = 0.4
-_MOST_FOR_KMEANS = 50
+MOST_POLISH_GAIN = 0.3
+MANY = 50  # clusters, past which k-means is not tried
 
 
 @dataclass(frozen=True)
@@ -55,48 +55,44 @@ class PartitionSearch:
         return Proposal(labels, merit(self.terrain, labels))
 
     def at(self, count: int, to_beat: float = -np.inf) -> Proposal:
-        starts = [self.judged(s) for s in {s.tobytes(): s for s in self._cuts(count)}.values()]
-        if best_of(starts).merit < to_beat - _MOST_POLISH_GAIN:
-            return best_of(starts)
-        partitions = [start.labels for start in starts] + list(self._kmeans(count))
-        proposals = [self.judged(polished(self.terrain, labels)) for labels in partitions]
-        if is_narrow(self.terrain.points):  # where straight borders may well be wrong
-            proposals += starts
-            if (islands := self._single.cut(count, SMALLEST_GROUP)) is not None:
-                width = silhouette(means(self._hops, islands).T, islands)
-                proposals.append(Proposal(islands, merit(self.terrain, islands, width)))
-        return best_of(proposals)
+        """Spares the work that is unlikely to lead past `to_beat`."""
+        starts = self._judged_cuts(count, self._trees)
+        # In few dimensions, straight borders may well be wrong.
+        unpolished = starts + self._islands(count) if is_narrow(self.terrain.points) else []
+        if best_of(starts).merit < to_beat - MOST_POLISH_GAIN:
+            return best_of(starts + unpolished)
+        bar = best_of(starts).merit - MOST_POLISH_GAIN
+        partitions = [start.labels for start in starts if start.merit > bar]
+        partitions += self._kmeans(count)
+        return best_of([self.judged(polished(self.terrain, p)) for p in partitions] + unpolished)
 
-    def over_counts(self) -> Proposal:
-        """Counts grow by steps; then the gaps beside the two best are halved until none is left."""
-        tried: dict[int, Proposal] = {}
-        wanted, most = [2], len(self.terrain.points) // 2
-        while wanted[-1] < most:
-            wanted.append(min(most, max(wanted[-1] + 1, int(wanted[-1] * _COUNT_STEP))))
-        while wanted:
-            for count in wanted:
-                tried[count] = self.at(count, max((p.merit for p in tried.values()), default=-9))
-            counts = np.array(sorted(tried))
-            leaders = np.argsort([-tried[count].merit for count in counts], kind="stable")[:2]
-            gaps = np.clip([*leaders - 1, *leaders + 1], 0, len(counts) - 1)
-            wanted = sorted(
-                set(((counts[gaps] + counts[[*leaders] * 2]) // 2).tolist()) - set(tried)
-            )
-        return best_of(list(tried.values()))
+    def roughly_at(self, count: int) -> Proposal:
+        return best_of(self._judged_cuts(count, [self.average]))
 
-    def _cuts(self, count: int) -> Iterator[np.ndarray]:
-        cuts = [tree.cut(count, SMALLEST_GROUP) for tree in self._trees]
+    def _islands(self, count: int) -> list[Proposal]:
+        """Groups of any shape, judged by the gaps between them."""
+        if (labels := self._single.cut(count, SMALLEST_GROUP)) is None:
+            return []
+        width = silhouette(means(self._hops, labels).T, labels)
+        return [Proposal(labels, merit(self.terrain, labels, width))]
+
+    def _judged_cuts(self, count: int, trees: list[Dendrogram]) -> list[Proposal]:
+        """Those of `trees` that exist, and Ward's, which always does."""
         ward = self._ward.cut(count, 2)
+        cuts = [tree.cut(count, SMALLEST_GROUP) for tree in trees]
         cuts.append(self._ward.cut(count, 1) if ward is None else ward)
-        return (labels for labels in cuts if labels is not None)
+        return [self.judged(labels) for labels in cuts if labels is not None]
 
     def _kmeans(self, count: int) -> Iterator[np.ndarray]:
         """Its clusters as they come, and brought to equal sizes."""
         points = self.terrain.points
-        if count > min(_MOST_FOR_KMEANS, len(points) / 8):
+        if count > min(MANY, len(points) / 8):
             return
         axes = points if is_narrow(points) else unit_rows(self._smooth[:, : max(2, count - 1)])
-        with warnings.catch_warnings(action="ignore"):  # of too few distinct points
+        with (
+            one_blas_thread(),
+            warnings.catch_warnings(action="ignore"),
+        ):  # of too few distinct points
             labels = KMeans(count, n_init=2, random_state=self._seed).fit_predict(axes).astype(int)
         yield from (s for s in (labels, evened(self.terrain, labels)) if len(set(s)) == count)
 

@@ -109,15 +109,18 @@ def squared_norms(points: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", points, points)
 
 
-def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    distances = points @ (-2 * others.T)
-    distances += squared_norms(points)[:, None]
-    distances += squared_norms(others)
-    return distances.clip(min=0, out=distances)
+def squared_distances(points: np.ndarray, others: np.ndarray, extra: Any = 0) -> np.ndarray:
+    """Plus `extra` for each of the others. The sums ride along in the product, to save passes."""
+    left = np.column_stack([points, squared_norms(points), np.ones(len(points), points.dtype)])
+    right = np.column_stack(
+        [-2 * others, np.ones(len(others), others.dtype), squared_norms(others) + extra]
+    )
+    distances = left @ right.T
+    return np.maximum(distances, 0, out=distances)
 
 
 def mean_distances(points: np.ndarray, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """(n, k): the mean squared distance from each point to each cluster's members."""
     centres = means(members, labels)
-    spreads = means(squared_norms(members - centres[labels])[:, None], labels)
-    return squared_distances(points, centres) + spreads.T
+    spreads = means(squared_norms(members)[:, None], labels)[:, 0] - squared_norms(centres)
+    return squared_distances(points, centres, spreads)
