@@ -16,7 +16,7 @@ def inertia(points, labels):
     )
 
 
-def against_both(race, work, points, k, targets=None):
+def against_both(race, work, points, k, targets):
     labels = race.ours(lambda: FastKMeans(k, random_state=7, device="cpu").fit_predict(points))
     peers = {
         "scikit-learn": KMeans(k, n_init=10, random_state=7),
@@ -26,7 +26,7 @@ def against_both(race, work, points, k, targets=None):
     for number, (name, peer) in enumerate(peers.items()):
         seconds, theirs = race.peer(lambda peer=peer: peer.fit_predict(points))
         excess[name] = inertia(points, labels) / inertia(points, theirs) - 1
-        target = targets[number] if targets else 2 if seconds > 1 else 1
+        target = targets[number] or (2 if seconds > 1 else 1)
         race.record(f"`fast-kmeans`, {work}", name, seconds, target, f"inertia {excess[name]:+.2%}")
     assert excess["scikit-learn"] < 0.001
 
@@ -68,10 +68,13 @@ SHAPES = {
 }
 
 
+TARGETS = {"10,000 x 10": (1.5, None), "30,000 x 64, k=1,000": (None, 5)}
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_shapes(race, load, shape):
     make, k = SHAPES[shape]
-    against_both(race, shape, make(load), k)
+    against_both(race, shape, make(load), k, TARGETS.get(shape, (None, None)))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,14 @@ from torch import Tensor
 
 import clusterbench
 
+from ..copies import keeps_copies_together
 from ..neural.device import Device, pick_device, to_tensor
 from .base import Partitioner
 from .lloyd import Totals, add_rows, cheapest, draw, nearest, seed_centres
+from .race import MANY_CLUSTERS, NARROW, race
 
 _SAMPLES_PER_CLUSTER = 30
-_MANY_CLUSTERS, _NARROW = 50, 16
-_RACE_ROUND = 10  # iterations, after which the worst restarts are dropped
+_CROWD = 200  # clusters
 _BORDER_SHARE = 0.08
 _MOST_RELOCATIONS, _WORTHWHILE_GAIN = 12, 0.001
 
@@ -26,7 +28,8 @@ class FastKMeans(Partitioner):
     `n_components` dimensions (more for large problems); `none` turns either off.
     The winner tries moving its least useful centres, and is then refined
     on every point in every dimension, with Hartigan's rule at the borders, until a pass gains
-    under `tol`.
+    under `tol`. Beyond 200 clusters, restarts hardly differ, so it makes proportionally fewer
+    than `n_init`, and ends each stage at a larger gain.
     """
 
     n_init: PositiveInt = 10
@@ -39,6 +42,7 @@ class FastKMeans(Partitioner):
     def check(self) -> None:
         pick_device(self.device)
 
+    @keeps_copies_together
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         if len(features) < self.n_clusters:
             raise clusterbench.InputError(f"fewer points than the {self.n_clusters} clusters")
@@ -56,6 +60,10 @@ class FastKMeans(Partitioner):
             )
         self.cluster_centers_ = (centres + offset).cpu().numpy()
         return labels.cpu().numpy()
+
+    @property
+    def _thoroughness(self) -> float:
+        return min(1, _CROWD / self.n_clusters)
 
     def _sample(self, points: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
         """Weighted points that stand for all. Far and rare ones are the likeliest to be drawn."""
@@ -81,16 +89,19 @@ class FastKMeans(Partitioner):
         k, mean = self.n_clusters, weights @ sample / weights.sum()
         points = self._project(sample - mean)
         # Seeding takes k passes, so with many clusters it reads only a few points for each.
-        few = torch.randperm(len(points), generator=self._generator)[: 6 * k if k > 200 else None]
-        seeds = seed_centres(points[few], weights[few], k, self.n_init, self._generator)
-        labels, totals = self._race(points, weights, seeds)
+        count = 6 * k if k > _CROWD else None
+        few = torch.randperm(len(points), generator=self._generator)[:count]
+        restarts = math.ceil(self.n_init * self._thoroughness)
+        seeds = seed_centres(points[few], weights[few], k, restarts, self._generator)
+        labels, totals = race(points, weights, seeds, self.max_iter)
         # Rounds are cheap beside the passes over wide data, but nearly all the work on narrow data.
-        patience = 3 if k < _MANY_CLUSTERS and sample.shape[1] > _NARROW else 1
+        patience = 3 if k < MANY_CLUSTERS and sample.shape[1] > NARROW else 1
         for _ in range(_MOST_RELOCATIONS if k > 1 else 0):
             before = totals.explained()[0]
             centres, inertia = self._relocations(points, weights, totals.centres(points[:1]))
-            labels, totals = self._race(points, weights, centres)
-            patience -= bool(totals.explained()[0] - before <= _WORTHWHILE_GAIN * inertia)
+            labels, totals = race(points, weights, centres, self.max_iter)
+            gain = totals.explained()[0] - before
+            patience -= bool(gain * self._thoroughness**2 <= _WORTHWHILE_GAIN * inertia)
             if not patience:
                 break
         return Totals(sample, weights, labels, k).centres(mean)
@@ -123,24 +134,6 @@ class FastKMeans(Partitioner):
             basis = torch.linalg.qr((centred.T @ (centred @ basis)).cpu()).Q.to(centred.device)
         return centred @ basis
 
-    def _race(self, points: Tensor, weights: Tensor, centres: Tensor) -> tuple[Tensor, Totals]:
-        labels = nearest(points, centres)[0]
-        totals = Totals(points, weights, labels, self.n_clusters)
-        # With many clusters, restarts keep their order from the start; with few, they overtake.
-        round_length = _RACE_ROUND if self.n_clusters < _MANY_CLUSTERS else 2
-        for iteration in range(1, self.max_iter):
-            centres = totals.centres(centres)
-            labels, old = nearest(points, centres)[0], labels
-            is_settled = totals.move(points, weights, old, labels) <= labels.numel() // 1000
-            if is_settled or iteration % round_length == 0:
-                count = 1 if is_settled else max(1, len(labels) * 2 // 3)
-                best = totals.explained().topk(count).indices
-                totals.keep(best)
-                labels, centres = labels[best], centres[best]
-                if count == 1:
-                    break
-        return labels[:1], totals
-
     def _refine(self, points: Tensor, norms: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
         labels, scores, margins = nearest(points, centres, with_margins=True)
         totals = Totals(points, None, labels, self.n_clusters)
@@ -153,7 +146,8 @@ class FastKMeans(Partitioner):
             (labels, scores, margins), old = nearest(points, centres, with_margins=True), labels
             moved = totals.move(points, None, old, labels)
             previous, self.inertia_ = self.inertia_, (scores[0] + norms).clamp_(min=0).sum().item()
-            if not moved or previous - self.inertia_ <= self.tol * self.inertia_:
+            gain = previous - self.inertia_
+            if not moved or gain * self._thoroughness <= self.tol * self.inertia_:
                 break
         return labels[0], centres[0]
 
@@ -165,7 +159,7 @@ class FastKMeans(Partitioner):
         some = margins[:: max(1, len(margins) // 2000)].sort().values
         rows = (margins <= some[int(_BORDER_SHARE * len(some))]).nonzero()[:, 0]
         border, own = points.index_select(0, rows), labels[:, rows]
-        for _ in range(int(1 / _BORDER_SHARE)):
+        for _ in range(12 if centres.shape[1] <= _CROWD else 6):
             centres = totals.centres(centres)
             own, old = cheapest(border, centres[0], totals.masses[0], own[0])[None], own
             if totals.move(border, None, old, own) <= len(points) // 5000:

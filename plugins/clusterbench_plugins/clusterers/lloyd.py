@@ -8,6 +8,11 @@ from torch import Tensor
 _BLOCK = {"cpu": 1 << 18}  # distances at a time: what fits a processor's cache, or fills a GPU
 
 
+def block_size(points: Tensor, centres: Tensor) -> int:
+    """How many points to compare with all the centres at once."""
+    return max(256, _BLOCK.get(points.device.type, 1 << 26) // centres.shape[:2].numel())
+
+
 def nearest(
     points: Tensor, centres: Tensor, with_margins: bool = False
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -18,7 +23,7 @@ def nearest(
     norms = flat.square().sum(dim=1, keepdim=True)
     numbers = torch.arange(k, device=points.device, dtype=points.dtype)[:, None]
     labels, best, margins = points.new_empty(3, restarts, len(points))
-    step = max(256, _BLOCK.get(points.device.type, 1 << 26) // len(flat))
+    step = block_size(points, centres)
     for start in range(0, len(points), step):
         rows = slice(start, start + step)
         scores = torch.addmm(norms, flat, points[rows].T, alpha=-2).view(restarts, k, -1)
@@ -91,11 +96,12 @@ class Totals:
 
 def draw(weights: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """`count` positions for each row of `weights`, in proportion to them, with replacement."""
-    cumulative = weights.cumsum(dim=-1)
+    # In whole numbers, since CUDA's running sums of floats differ from call to call.
+    shares = weights / weights.amax(dim=-1, keepdim=True).clamp_(min=1e-30)
+    cumulative = shares.mul_(1 << 36).long().cumsum_(dim=-1)
     levels = torch.rand(*weights.shape[:-1], count, generator=generator).to(weights.device)
-    return torch.searchsorted(cumulative, levels * cumulative[..., -1:]).clamp_(
-        max=weights.shape[-1] - 1
-    )
+    positions = torch.searchsorted(cumulative, (levels * cumulative[..., -1:]).long(), right=True)
+    return positions.clamp_(max=weights.shape[-1] - 1)
 
 
 def seed_centres(
