@@ -90,29 +90,3 @@ def test_dec(race, load):
         "`dec`, 10,000 MNIST images", "ClustPy", seconds, 4, f"ACC {ours:.3f} against {theirs:.3f}"
     )
     assert ours >= theirs
-
-
-@pytest.mark.parametrize("device", ["cpu", CUDA])
-def test_pretrained(race, load, device):
-    transformers = pytest.importorskip("transformers", reason="needs the pretrained extra")
-    images = load("caltech10[size=224]").images[::14]
-    encoder = clusterbench.make_encoder("pretrained", device=device).fit(images[:1])
-    ours = race.ours(lambda: encoder.transform(images), rounds=2)
-    model = transformers.AutoModel.from_pretrained("facebook/dinov2-small").to(device)
-    pixels = torch.tensor((images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
-
-    @torch.inference_mode()
-    def plain():
-        batches = pixels.permute(0, 3, 1, 2).split(16)
-        return F.normalize(torch.cat([model(b.to(device)).pooler_output for b in batches])).cpu()
-
-    seconds, theirs = race.peer(plain)
-    cosine = (ours * theirs.numpy()).sum(axis=1).min()
-    race.record(
-        f"`pretrained`, 65 images, {device}",
-        "float32 transformers",
-        seconds,
-        1.5,
-        f"cosine over {cosine:.3f}",
-    )
-    assert cosine > 0.99

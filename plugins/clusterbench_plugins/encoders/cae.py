@@ -1,22 +1,16 @@
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-import clusterbench
-
-from ..linear import softly_whitened
-from ..neural.autoencoder import Autoencoder
+from ..neural.autoencoder import PLAIN_TRAINING, Share
 from ..neural.batch_last import convolve, max_pool, upsample_and_convolve
 from ..neural.noise import gaussian
-from ..neural.trained import QUICK
-
-_SAMPLE, _MOST_COMPONENTS = 10_000, 512
+from ..neural.whitening import WhitenedAutoencoder
 
 
 class _RevivingReLU(torch.autograd.Function):
@@ -37,8 +31,9 @@ class ConvNetwork(nn.Module):
 
     layers: Any
 
-    def __init__(self, channels: int, filters: int, code_filters: int) -> None:
+    def __init__(self, channels: int, filters: int, code_filters: int, revive: bool) -> None:
         super().__init__()
+        self.revive = revive
         widths = [channels, filters, code_filters, code_filters, filters, channels]
         self.layers = nn.ModuleList(nn.Conv2d(a, b, 3, padding=1) for a, b in pairwise(widths))
         # With so few filters, each must start above ReLU's threshold.
@@ -61,7 +56,7 @@ class ConvNetwork(nn.Module):
         return x[:, : like.shape[1], : like.shape[2]].float()
 
     def _narrow_relu(self, x: Tensor) -> Tensor:
-        return _RevivingReLU.apply(x) if self.training else x.relu()
+        return _RevivingReLU.apply(x) if self.training and self.revive else x.relu()
 
     def _kernel(self, layer: int) -> Tensor:
         return self.layers[layer].weight
@@ -71,12 +66,15 @@ class ConvNetwork(nn.Module):
 
 
 @dataclass
-class CAE(Autoencoder):
+class CAE(WhitenedAutoencoder):
     """The convolutional autoencoder of Chen and Huang (2019).
 
-    `code_noise` is relative to each code filter's own spread, and makes the codes smooth. They are
-    scaled to unit length, with about `whitening_rank` components counting alike; `none` leaves
-    them as the network gives them.
+    `code_noise` is relative to each code filter's own spread, and makes the codes smooth. With
+    `revive`, a ReLU that is off still passes the gradients that would turn it on.
+
+    Codes get unit length, with about `whitening_rank` directions counting alike: those that best
+    withstand a random warp of `whitening_warp`. A rank of `none` leaves them as they are.
+    `anneal` warms the learning rate up and cools it down. The `paper` budget turns all this off.
     """
 
     batch_size: PositiveInt = 64
@@ -84,31 +82,25 @@ class CAE(Autoencoder):
     filters: PositiveInt = 16
     code_filters: PositiveInt = 2
     code_noise: NonNegativeFloat = 0.7
-    whitening_rank: NonNegativeInt | None = 9
+    revive: bool = True
+    whitening_warp: Share = 0.2
 
-    usual_steps = 2000
+    usual_steps = 1000
     fewest_steps = 600
     budgets = {
-        "quick": QUICK,
-        "paper": {"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.005},
+        "quick": {"effort": 0.5},  # any less, and it never learns full contrast
+        "paper": {
+            **PLAIN_TRAINING,
+            **{"code_noise": 0.0, "revive": False, "whitening_rank": None},
+            **{"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.005},
+        },
     }
 
     def build(self, sample: Tensor) -> nn.Module:
-        return ConvNetwork(sample.shape[1], self.filters, self.code_filters)
-
-    def fit(self, images: np.ndarray, y: None = None) -> Self:
-        super().fit(images)
-        codes = super().transform(images[:: len(images) // _SAMPLE + 1])
-        self.components_ = clusterbench.principal_components(codes, _MOST_COMPONENTS)
-        return self
-
-    def transform(self, images: np.ndarray) -> np.ndarray:
-        codes = super().transform(images)
-        if self.whitening_rank is None:
-            return codes
-        return (
-            softly_whitened(self.components_, codes, self.whitening_rank) @ self.components_.axes.T
-        )
+        network = ConvNetwork(sample.shape[1], self.filters, self.code_filters, self.revive)
+        # Starting at the mean brightness, it need not darken every filter to learn the background.
+        network.layers[-1].bias.data.copy_(sample.mean((0, 2, 3)).logit(eps=0.01))
+        return network
 
     def loss(self, x: Tensor) -> Tensor:
         x = x.permute(1, 2, 3, 0).contiguous()

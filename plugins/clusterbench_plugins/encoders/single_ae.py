@@ -8,16 +8,16 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-import clusterbench
-
-from ..linear import softly_whitened
-from ..neural.autoencoder import DenseAutoencoder, Share
+from ..neural.autoencoder import PLAIN_INPUT, PLAIN_TRAINING, DenseAutoencoder, Share
 from ..neural.dense import DenseNetwork
 from ..neural.device import as_float
 from ..neural.noise import add_noise
 from ..neural.trained import QUICK
 from ..neural.training import Trainer
 from ..neural.views import SIZES, View, make_view, normalise_each
+from ..neural.whitening import WhitenedAutoencoder
+
+_HIDDEN_WIDTHS = [2048, 1024, 512]
 
 
 class CentredSigmoid(nn.Module):
@@ -28,46 +28,83 @@ class CentredSigmoid(nn.Module):
         return 4 * torch.sigmoid(x) - 2
 
 
-class ViewNetwork(DenseNetwork):
-    def __init__(self, sample: Tensor, code_size: int) -> None:
-        super().__init__(normalise_each(sample), [2048, 1024, 512, code_size], CentredSigmoid)
+class PixelNetwork(DenseNetwork):
+    """The paper's: a sigmoid after every layer, from pixels in 0..1 and back."""
+
+    def __init__(self, sample: Tensor, widths: list[int]) -> None:
+        super().__init__(sample, widths, nn.Sigmoid, standardise=False)
+        self.encoder.append(nn.Sigmoid())
+        self.decoder.append(nn.Sigmoid())
+
+    def picture(self, x: Tensor) -> Tensor:
+        return self.restore(self.encode(x))
+
+
+class StandardisedNetwork(DenseNetwork):
+    """Reads each image without its brightness and contrast."""
+
+    def __init__(self, sample: Tensor, widths: list[int], n_components: int | None) -> None:
+        super().__init__(normalise_each(sample), widths, CentredSigmoid, n_components=n_components)
         self.encoder.append(CentredSigmoid())
         pairs: Any = zip(list(self.encoder)[::2], list(self.decoder)[::-2])
         for down, up in pairs:
             nn.init.normal_(down.weight, std=down.in_features**-0.5)
-            up.weight.data.copy_(down.weight.data.T / 2)
+            up.weight.data.copy_(
+                down.weight.data.T * min(1, down.in_features / down.out_features / 4)
+            )
 
     def standardise(self, x: Tensor) -> Tensor:
         return super().standardise(normalise_each(x))
 
+    def picture(self, x: Tensor) -> Tensor:
+        spread, mean = torch.std_mean(x.flatten(1), dim=1, correction=0, keepdim=True)
+        return self.restore(self.encode(x)) * spread + mean
+
 
 @dataclass
-class SingleAE(DenseAutoencoder):
+class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     """One view's autoencoder from Mabu et al. (2018): d-2048-1024-512-code, pretrained by layer.
 
-    Codes are scaled to unit length, with about `whitening_rank` components counting alike.
-    Without `pretrain_epochs`, each layer is pretrained for a fifth of the fine-tuning's steps.
+    With `standardise`, it reads `n_components` principal components of the standardised images,
+    through centred sigmoids. `enhance` doubles the colour view's hue, and takes the root of the
+    Sobel view and blurs it. Without `pretrain_epochs`, each layer is pretrained for a fifth of the
+    fine-tuning's steps. Codes are whitened like those of `cae`. The `paper` budget turns off every
+    addition.
     """
 
     view: View = "color"
     code_size: PositiveInt = 256
     pretrain_epochs: NonNegativeInt | None = None
-    whitening_rank: NonNegativeInt = 10
+    standardise: bool = True
+    n_components: PositiveInt | None = 128
+    enhance: bool = True
+    whitening_warp: Share = 0.1
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-4
     warp: Share = 0.2
-    noise: NonNegativeFloat = 3.0
+    noise: NonNegativeFloat = 0.5
 
     usual_steps = 1200
-    fewest_steps = 480
-    budgets = {"quick": QUICK, "paper": {"pretrain_epochs": 300, "epochs": 200}}
+    fewest_steps = 160
+    budgets = {
+        "quick": QUICK,
+        "paper": {
+            **PLAIN_TRAINING,
+            **PLAIN_INPUT,
+            **{"n_components": None, "enhance": False, "whitening_rank": None},
+            **{"pretrain_epochs": 300, "epochs": 200},
+        },
+    }
 
     @property
     def image_size(self) -> int:
         return SIZES[self.view]
 
     def build(self, sample: Tensor) -> nn.Module:
-        return ViewNetwork(sample, self.code_size)
+        widths = [*_HIDDEN_WIDTHS, self.code_size]
+        if self.standardise:
+            return StandardisedNetwork(sample, widths, self.n_components)
+        return PixelNetwork(sample, widths)
 
     def loss(self, x: Tensor) -> Tensor:
         return self.network_.squared_error(self.noisy_code(x), x)
@@ -87,25 +124,16 @@ class SingleAE(DenseAutoencoder):
         def loss(indices: Tensor) -> Tensor:
             with torch.no_grad():
                 x = below(network.standardise(as_float(data[indices])))
-            return F.mse_loss(
-                up(down(add_noise(x, 0.5 if depth else self.noise))).float(), x.float()
-            )
+            return F.mse_loss(up(down(add_noise(x, self.noise))).float(), x.float())
 
         parameters = [*down.parameters(), *up.parameters()]
         trainer.train(loss, len(data), schedule, parameters, f"layer {depth + 1} epoch")
 
     def reconstruct(self, x: Tensor) -> Tensor:
-        spread = x.flatten(1).std(dim=1, correction=0, keepdim=True)
-        return self.network_.restore(self.encode(x)) * spread + x.flatten(1).mean(1, keepdim=True)
+        return self.network_.picture(x)
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
-        view = make_view(images, self.view)
-        super().fit(view)
-        self.components_ = clusterbench.principal_components(
-            super().transform(view), self.code_size
-        )
-        return self
+        return super().fit(make_view(images, self.view, self.enhance))
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        codes = super().transform(make_view(images, self.view))
-        return softly_whitened(self.components_, codes, self.whitening_rank)
+        return super().transform(make_view(images, self.view, self.enhance))

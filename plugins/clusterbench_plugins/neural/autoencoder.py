@@ -1,6 +1,6 @@
 """What the autoencoders share: fitting, encoding, and showing their reconstructions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -14,15 +14,24 @@ import clusterbench
 from .device import as_float, to_tensor
 from .noise import warp
 from .trained import Trained
-from .training import Trainer
+from .training import Schedule, Trainer
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 _SAMPLE = 4096  # images, for the statistics of the input
 
+# A `paper` budget is made of these, and turns off whatever else its method adds to the paper's.
+PLAIN_TRAINING = {"anneal": False, "weight_decay": 0.0, "precision": "float32"}
+PLAIN_INPUT = {"standardise": False, "warp": 0.0, "noise": 0.0, "dropout": 0.0}
+
 
 @dataclass
 class Autoencoder(Trained, clusterbench.Encoder):
-    """A subclass defines `build` and `loss`. A batch is (n, c, h, w) in 0..1, or (n, d)."""
+    """A subclass defines `build` and `loss`. A batch is (n, c, h, w) in 0..1, or (n, d).
+
+    With `anneal`, the learning rate warms up and cools down.
+    """
+
+    anneal: bool = True
 
     def build(self, sample: Tensor) -> nn.Module:
         raise NotImplementedError
@@ -35,6 +44,9 @@ class Autoencoder(Trained, clusterbench.Encoder):
 
     def reconstruct(self, x: Tensor) -> Tensor:
         return self.network_.decoder(self.encode(x)).sigmoid()
+
+    def schedule(self, count: int) -> Schedule:
+        return replace(super().schedule(count), anneal=self.anneal)
 
     def learn(self, trainer: Trainer, data: Tensor) -> None:
         def loss(indices: Tensor) -> Tensor:

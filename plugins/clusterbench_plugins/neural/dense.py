@@ -3,8 +3,11 @@
 import itertools
 from collections.abc import Callable, Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+import clusterbench
 
 from .noise import add_noise, drop
 
@@ -20,11 +23,46 @@ def on_sphere(code: Tensor) -> Tensor:
     return F.normalize(code.float(), dim=1) * code.shape[1] ** 0.5
 
 
-class DenseNetwork(nn.Module):
-    """A mirrored autoencoder. It centres its input, and scales it as a whole to unit variance."""
+class Coordinates(nn.Module):
+    """What a dense network reads and reconstructs: its input, centred and of unit variance.
+
+    With `n_components`, these are principal components, the strongest of them damped. The first
+    and last layers of a network, which hold most of its weights, shrink to match.
+    """
 
     mean: Tensor
     scale: Tensor
+    axes: Tensor | None
+
+    def __init__(
+        self, sample: Tensor, standardise: bool = True, n_components: int | None = None
+    ) -> None:
+        super().__init__()
+        flat = sample.flatten(1)
+        mean, axes = flat.mean(dim=0) * standardise, None
+        variances = (flat - mean).square().mean(dim=0)
+        scale = torch.ones_like(mean)
+        if n_components:
+            found = clusterbench.principal_components(flat.cpu().numpy(), n_components)
+            axes, variances = flat.new_tensor(found.axes), flat.new_tensor(found.variances)
+            # The fourth root whitens halfway; the median spares the weak ones, which are noise.
+            scale = (variances + variances.median() + 1e-6 * variances[0] + 1e-24) ** 0.25
+        scale = scale * (variances / scale.square()).mean().sqrt().clamp(min=1e-12)
+        self.register_buffer("mean", mean)
+        self.register_buffer("axes", axes)
+        self.register_buffer("scale", scale if standardise else torch.ones_like(scale))
+
+    def forward(self, x: Tensor) -> Tensor:
+        centred = x.flatten(1) - self.mean
+        return (centred if self.axes is None else centred @ self.axes).float().div_(self.scale)
+
+    def restore(self, coordinates: Tensor) -> Tensor:
+        scaled = coordinates * self.scale
+        return (scaled if self.axes is None else scaled @ self.axes.T) + self.mean
+
+
+class DenseNetwork(nn.Module):
+    """A mirrored autoencoder, from `Coordinates` through `widths` and back."""
 
     def __init__(
         self,
@@ -32,17 +70,18 @@ class DenseNetwork(nn.Module):
         widths: Sequence[int],
         activation: Callable[[], nn.Module] = nn.ReLU,
         unit_code: bool = False,
+        standardise: bool = True,
+        n_components: int | None = None,
     ) -> None:
         super().__init__()
-        flat = sample.flatten(1)
-        self.register_buffer("mean", flat.mean(dim=0))
-        self.register_buffer("scale", (flat - self.mean).square().mean().sqrt().clamp(min=1e-12))
-        self.encoder = mlp([flat.shape[1], *widths], activation)
-        self.decoder = mlp([*widths[::-1], flat.shape[1]], activation)
+        self.coordinates = Coordinates(sample, standardise, n_components)
+        widths = [len(self.coordinates.scale), *widths]
+        self.encoder = mlp(widths, activation)
+        self.decoder = mlp(widths[::-1], activation)
         self.unit_code = unit_code
 
     def standardise(self, x: Tensor) -> Tensor:
-        return (x.flatten(1) - self.mean).div_(self.scale)
+        return self.coordinates(x)
 
     def encode(self, x: Tensor, noise: float = 0, dropout: float = 0) -> Tensor:
         code = self.encoder(add_noise(drop(self.standardise(x), dropout), noise))
@@ -53,4 +92,4 @@ class DenseNetwork(nn.Module):
 
     def restore(self, code: Tensor) -> Tensor:
         """What `squared_error` compares with the input, back on the input's scale."""
-        return self.decoder(code) * self.scale + self.mean
+        return self.coordinates.restore(self.decoder(code))

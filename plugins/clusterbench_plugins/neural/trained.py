@@ -45,7 +45,7 @@ class Trained:
     budgets: ClassVar[dict[str, dict[str, Any]]] = {"quick": QUICK}
 
     def check(self) -> None:
-        pick_device(self.device)
+        pick_dtype(self.precision, pick_device(self.device))
 
     def schedule(self, count: int) -> Schedule:
         scaled = self.usual_steps * math.sqrt(min(1, count / _USUAL_COUNT))

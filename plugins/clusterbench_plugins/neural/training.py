@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ import clusterbench
 from .device import autocast
 
 Optimizer = Literal["adam", "sgd"]
+Loss = Callable[[Tensor], Tensor]
 _WARM_UP, _COOL_DOWN = 0.05, 0.4  # shares of a stage in which the learning rate rises and falls
 _STEPS_BEFORE_CAPTURE = 3
 
@@ -25,8 +26,11 @@ class Schedule:
     learning_rate: float
     optimizer: Optimizer = "adam"
     weight_decay: float = 0.0
+    anneal: bool = True
 
     def rate(self, step: int) -> float:
+        if not self.anneal:
+            return self.learning_rate
         rising, falling = (step + 1) / _WARM_UP, (self.steps - step) / _COOL_DOWN
         return self.learning_rate * min(rising / self.steps, 1, falling / self.steps)
 
@@ -50,7 +54,7 @@ class Trainer:
 
     def train(
         self,
-        loss: Callable[[Tensor], Tensor],
+        loss: Loss | Sequence[Loss],
         count: int,
         schedule: Schedule,
         parameters: Iterable[nn.Parameter] | None = None,
@@ -59,7 +63,8 @@ class Trainer:
     ) -> None:
         """Minimise `loss(indices)` over batches of the `count` samples.
 
-        `loss` must not read a tensor's value in Python, since CUDA replays it as a graph.
+        Several losses are the phases of a step, each with its own update. The first is reported.
+        A loss must not read a tensor's value in Python, since CUDA replays it as a graph.
         `should_stop` is asked before each epoch, and may prepare that epoch's targets.
         """
         self._stage += 1
@@ -68,7 +73,7 @@ class Trainer:
         per_epoch = count // batch_size
         epochs = math.ceil(schedule.steps / per_epoch)
         first_epoch = self._resume(optimizer, epochs)
-        step = self._step_function(loss, optimizer)
+        step = self._step_function([loss] if callable(loss) else loss, optimizer)
         for epoch in range(first_epoch, epochs):
             self._reseed(epoch)
             if should_stop():
@@ -111,16 +116,18 @@ class Trainer:
             return torch.optim.SGD(parameters, momentum=0.9, **options)
         return torch.optim.AdamW(parameters, capturable=is_cuda, **options)
 
-    def _step_function(
-        self, loss: Callable[[Tensor], Tensor], optimizer: Any
-    ) -> Callable[[Tensor], Tensor]:
-        def step(indices: Tensor) -> Tensor:
+    def _step_function(self, phases: Sequence[Loss], optimizer: Any) -> Loss:
+        def update(loss: Loss, indices: Tensor) -> Tensor:
             optimizer.zero_grad()
             with autocast(self.device, self.dtype):
                 value = loss(indices)
             value.backward()
             optimizer.step()
             return value.detach()
+
+        def step(indices: Tensor) -> Tensor:
+            values = [update(loss, indices) for loss in phases]
+            return values[0]
 
         return _GraphedStep(step) if self.device.type == "cuda" else step
 

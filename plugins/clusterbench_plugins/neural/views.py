@@ -1,6 +1,5 @@
 """The Multi-AE paper's views of an image."""
 
-import functools
 from typing import Literal
 
 import numpy as np
@@ -17,26 +16,29 @@ _STRONGEST_EDGE = 255 * 20**0.5
 _EDGE_BLUR = 1.5  # pixels; thin edges of two similar shapes would otherwise never overlap
 
 
-def make_view(images: np.ndarray, view: View) -> np.ndarray:
-    """uint8 images at the view's own size."""
+def make_view(images: np.ndarray, view: View, enhance: bool = True) -> np.ndarray:
+    """uint8 images at the view's own size. Without `enhance`, they are just as in the paper."""
     resized = (
         clusterbench.resize(batch, SIZES[view]) for batch in clusterbench.batches(images, 512)
     )
-    convert = _colour_view if view == "color" else functools.partial(_grey_view, view=view)
-    return np.concatenate(list(map(convert, resized)))
+    if view == "color":
+        return np.concatenate([_with_more_hue(batch) if enhance else batch for batch in resized])
+    return np.concatenate([_grey_view(batch, view, enhance) for batch in resized])
 
 
-def _colour_view(images: np.ndarray) -> np.ndarray:
+def _with_more_hue(images: np.ndarray) -> np.ndarray:
     """Hue at twice its usual weight, since brightness has the grey views to speak for it."""
     hue = images - images.mean(axis=3, keepdims=True, dtype=np.float32)
     return (128 + 0.7 * (images + hue - 128)).round().clip(0, 255).astype(np.uint8)
 
 
-def _grey_view(images: np.ndarray, view: View) -> np.ndarray:
+def _grey_view(images: np.ndarray, view: View, enhance: bool) -> np.ndarray:
     grey = images @ _LUMA if images.shape[3] == 3 else images[..., 0].astype(np.float32)
     if view == "sobel":
         strength = np.hypot(_sobel(grey, 1, 2), _sobel(grey, 2, 1)) / _STRONGEST_EDGE
-        grey = 255 * ndimage.gaussian_filter(np.sqrt(strength), (0, _EDGE_BLUR, _EDGE_BLUR))
+        if enhance:
+            strength = ndimage.gaussian_filter(np.sqrt(strength), (0, _EDGE_BLUR, _EDGE_BLUR))
+        grey = 255 * strength
     return grey.round().astype(np.uint8)[..., None]
 
 
