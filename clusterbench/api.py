@@ -1,30 +1,17 @@
 """The Python API, which the command line calls too."""
 
-import contextlib
 import os
 import shlex
-import shutil
-import tempfile
-import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .data.snapshot import Feed, LoadFailure
 from .data.source import find_sources
 from .errors import InputError
-from .execution.feeding import pixels_at
-from .execution.inline import InlineExecutor
+from .execution.handing import LoadedDataset, load_whole
 from .execution.jobs import missing_steps
-from .execution.loading import Loader
-from .execution.progress import Progress
-from .execution.runner import Runner
 from .experiment.settings import Experiment, build_experiment
-from .files.cache import Cache
 from .files.manifest import Manifest
-from .files.mapped import writable
 from .methods.parts import Finder
 from .methods.registry import Registry
 from .pipeline import Pipeline
@@ -78,24 +65,6 @@ def list_missing(experiment: Experiment, quiet: bool) -> str:
     return "\n".join([*(step.label for step in steps), summary])
 
 
-@dataclass
-class LoadedDataset:
-    """Every array has a row for each image, in the data set's order."""
-
-    images: np.ndarray  # uint8, (n, height, width, channels); float32 rows for a feature table
-    labels: np.ndarray | None  # 0, 1, 2..., and -1 for the unlabelled
-    class_names: list[str]
-    is_test: np.ndarray | None
-    indices: np.ndarray  # positions in the whole data set
-    paths: list[str] | None
-    skipped: list[str]
-    remarks: list[str]
-
-    @property
-    def features(self) -> np.ndarray | None:
-        return self.images if self.images.ndim == 2 else None
-
-
 def load_dataset(
     spec: Any, data_dir: str | os.PathLike[str] | None = None, limit: int | None = None
 ) -> LoadedDataset:
@@ -104,29 +73,4 @@ def load_dataset(
     source, *others = find_sources(spec, Finder(Registry()), experiment.data_dir)
     if others:
         raise InputError(f"'{spec}' names more than one data set")
-    with contextlib.ExitStack() as cleanup:
-        cache = Cache(Path(tempfile.mkdtemp(prefix="clusterbench-")))
-        cleanup.callback(shutil.rmtree, cache.root, ignore_errors=True)
-        runner = Runner(InlineExecutor(cache), Progress(quiet=True))
-        snapshot = Loader(experiment, cache, runner).load(source)
-        assert not isinstance(snapshot, LoadFailure)
-        images = pixels_at(Feed(snapshot, snapshot.frame), snapshot.members("test"), cache, runner)
-        images = writable(images)
-        if os.name != "posix":  # there a file that is mapped cannot be removed
-            weakref.finalize(images.base, cleanup.pop_all().close)
-        own = {
-            name: np.array(snapshot.array(name))
-            for name in ("labels", "is_test", "indices")
-            if name in snapshot.columns
-        }
-        info = snapshot.info
-        return LoadedDataset(
-            images,
-            own.get("labels"),
-            info.class_names,
-            own.get("is_test"),
-            own["indices"],
-            snapshot.names() if snapshot.is_files else None,
-            info.skipped,
-            info.remarks,
-        )
+    return load_whole(source, experiment)

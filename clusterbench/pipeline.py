@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .data.inventory import Inventory
 from .data.snapshot import Feed, LoadFailure, Snapshot, frame_key
-from .data.source import DataSource
 from .errors import InputError, MethodFailed
 from .execution.computing import ClusterGiven
 from .execution.describing import ask_worker
@@ -41,8 +41,6 @@ from .store.context import ContextWriter
 from .store.folder import Store
 from .store.recording import Recorder, RecordJob
 
-_MOST_NAMED = 12
-
 
 @dataclass(frozen=True)
 class Encoded:
@@ -69,19 +67,20 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
         self._loader = Loader(experiment, self.cache, self._runner)
         self._context = ContextWriter(self.store, self.cache, self._runner)
         self._claims = Claims(self.cache, experiment.out)
-        self._using = contextlib.ExitStack()
-        self._loaded: dict[str, Snapshot | LoadFailure] = {}
+        self._using: contextlib.ExitStack | None = None
         self._has_claimed = False
 
     def __exit__(self, kind: object, *error: object) -> None:
         self.local.close()
         self.progress.close()
-        self._using.close()
+        if self._using:
+            self._using.close()
         if self._has_claimed and kind is None:
             prune(self.cache, thoroughly=self._claims.has_changed)
             self.store.tidy()
 
-    def plan(self) -> list[PlannedRun]:
+    def plan(self, sizes: Sequence[int] = ()) -> list[PlannedRun]:
+        """`sizes` are those that `pixels` may be asked for."""
         experiment, registry = self.experiment, Registry()
         for problem in registry.broken:
             self.progress.say(f"warning: {problem}")
@@ -91,24 +90,27 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
         describe = Descriptions(functools.partial(ask_worker, self.local, *settings), *settings)
         choices = choose(experiment, Resolver(Finder(registry), describe), self.progress.say)
         sources = {source.name: source for source, _, _ in choices}
-        loaded = {name: self._load(source) for name, source in sources.items()}
+        nodes = (node for row in {row for _, row, _ in choices} for node in row.node.members)
+        wanted = {item for node in nodes for item in node.inputs if isinstance(item, Images)}
+        wanted |= set(map(Images, sizes))
+        self._open_cache()
+        loaded = {name: self._loader.load(source, wanted) for name, source in sources.items()}
+        for snapshot in loaded.values():
+            if isinstance(snapshot, Snapshot):
+                self.progress.introduce(snapshot)
         return plan_runs(experiment, choices, loaded)
 
-    def snapshot(self) -> Snapshot | LoadFailure:
-        """The first data set, for a command that has only one. `plan` will see the same."""
-        return self._load(
-            next(sources_of(self.experiment.datasets[0], Finder(Registry()), self.experiment))
-        )
+    def inventory(self) -> Inventory | LoadFailure:
+        """Of the first data set, for a command that has only one. `plan` will use the same."""
+        self._open_cache()
+        finder, experiment = Finder(Registry()), self.experiment
+        return self._loader.inventory(next(sources_of(experiment.datasets[0], finder, experiment)))
 
-    def _load(self, source: DataSource) -> Snapshot | LoadFailure:
-        if not self._loaded:
+    def _open_cache(self) -> None:
+        if not self._using:
             make_own_folder(self.cache.root)
+            self._using = contextlib.ExitStack()
             self._using.enter_context(using(self.cache))
-        if source.name not in self._loaded:
-            loaded = self._loaded[source.name] = self._loader.load(source)
-            if isinstance(loaded, Snapshot):
-                self._introduce(loaded)
-        return self._loaded[source.name]
 
     def unfinished(self, runs: list[PlannedRun]) -> list[PlannedRun]:
         """Seed by seed, so that a grid that is stopped early still has every method."""
@@ -227,18 +229,6 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
         executor = DaskExecutor(self.experiment.scheduler, self.cache, distinct, self.progress.say)
         with contextlib.closing(executor):
             yield Runner(executor, self.progress)
-
-    def _introduce(self, snapshot: Snapshot) -> None:
-        """What was found in the user's own files, so that a misreading is seen before any work."""
-        info, name = snapshot.info, snapshot.source.name
-        if not isinstance(snapshot.source.origin, Part):
-            names = info.class_names
-            found = f"{info.n_images:,} {'rows' if snapshot.is_table else 'images'}"
-            found += f" to score and {info.n_train:,} to fit" * info.is_split
-            found += f" in {len(names)} classes: {', '.join(names[:_MOST_NAMED])}" * bool(names)
-            self.progress.say(f"{name}: {found}" + ", ..." * (len(names) > _MOST_NAMED))
-        for text in [*info.remarks, *(f"left out {text}" for text in info.skipped)]:
-            self.progress.warn(f"{name}: {text}")
 
 
 def _numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

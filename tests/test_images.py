@@ -190,8 +190,8 @@ def test_bad_files_are_all_named_at_once_or_skipped(cli):
 def test_a_file_is_decoded_once_until_it_changes(monkeypatch):
     for index, (image, label) in enumerate(zip(*blob_images(6, (8, 8, 3)))):
         save(f"set/{label}/{index}.png", image)
-    decoded, read = [], imagefile.read_pixels
-    monkeypatch.setattr(imagefile, "read_pixels", lambda *a: decoded.append(a) or read(*a))
+    decoded, read = [], imagefile.read_sizes
+    monkeypatch.setattr(imagefile, "read_sizes", lambda *a: decoded.append(a) or read(*a))
     options = {"encoders": "toys:Fixed", "clusterers": "toys:Nearest", "debug": True}
     for seeds, total in ((1, 6), (2, 6)):
         clusterbench.run(datasets="set", seeds=seeds, **options)

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import accuracy, blob_images, calls, run, save_images
+from PIL import Image
 
 import clusterbench
 from clusterbench import Dataset, InputError, load_dataset
+from clusterbench.data import imagefile
 from clusterbench.execution import surveying
 from clusterbench.files.cache import Cache
 
@@ -181,6 +183,19 @@ def test_a_killed_pass_resumes_and_large_pixels_are_not_kept(project):
     assert run(**settings).frame.acc.item() == 1
     assert 0 < before < 40 and encoded() == 40 - before
     assert sum(path.stat().st_size for path in Path("results/cache").rglob("*")) < 300 * 300 * 3
+
+
+@pytest.mark.parametrize("extension", ["jpg", "png"])
+def test_a_large_photo_is_decoded_once_to_the_same_pixels(project, monkeypatch, extension):
+    Path("set").mkdir()
+    for index, image in enumerate(blob_images(3, (8, 8, 3))[0]):
+        Image.fromarray(image).resize((1200, 900)).save(f"set/{index}.{extension}")
+    read, readings = imagefile.read_sizes, []
+    monkeypatch.setattr(imagefile, "read_sizes", lambda *a: readings.append(a) or read(*a))
+    results = run(datasets="set", encoders="toys:EachImage[size=20],raw[size=90]", n_clusters=2)
+    assert len(readings) == 3
+    for record in results.runs:
+        assert np.array_equal(results.model(record).transform("set"), results.features(record))
 
 
 def test_damaged_blocks_are_made_again(project):

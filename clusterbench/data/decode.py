@@ -48,7 +48,7 @@ class Files:
 @dataclass(frozen=True)
 class Decoded:
     facts: np.ndarray  # HEADER or PICTURE, for each file
-    pixels: np.ndarray | None
+    pixels: list[np.ndarray]  # in each frame
     errors: dict[int, str]  # by position
 
 
@@ -61,26 +61,29 @@ def survey(files: Files) -> Decoded:
         header = read_header(content)
         facts[index] = id_of(content), header.size, header.is_grey, bool(header.remark)
 
-    return Decoded(facts, None, _for_each(files, read))
+    return Decoded(facts, [], _for_each(files, read))
 
 
-def decode(files: Files, frame: Frame) -> Decoded:
-    """A file with over 8 bits stays black until it is given a scale."""
-    from .imagefile import read_pixels
+def decode(files: Files, *frames: Frame) -> Decoded:
+    """The facts are about the first frame. A file with over 8 bits is black until it has a scale."""
+    from .imagefile import read_sizes
 
-    facts, pixels = np.zeros(len(files), PICTURE), np.zeros((len(files), *frame.shape), np.uint8)
+    facts = np.zeros(len(files), PICTURE)
+    pixels = [np.zeros((len(files), *frame.shape), np.uint8) for frame in frames]
+    sizes = [((frame.shape[1], frame.shape[0]), frame.crop) for frame in frames]
 
     def read(index: int, content: bytes) -> None:
-        image = read_pixels(content, (frame.shape[1], frame.shape[0]), frame.crop)
-        if image.dtype != np.uint8:
-            facts["is_deep"][index], facts["levels"][index] = True, deep_levels(image)
+        images = read_sizes(content, sizes)
+        if images[0].dtype != np.uint8:
+            facts["is_deep"][index], facts["levels"][index] = True, deep_levels(images[0])
             if files.scales is None:
                 return
-            image = to_uint8(image, *files.scales[index])
-        pixels[index] = frame.apply(image[None])[0] if image.shape[2] > frame.shape[2] else image
+            images = [to_uint8(image, *files.scales[index]) for image in images]
+        for image, frame, target in zip(images, frames, pixels):
+            target[index] = frame.apply(image[None])[0]
 
     errors = _for_each(files, read)
-    facts["id"], facts["is_grey"] = pixel_ids(pixels), are_grey(pixels)
+    facts["id"], facts["is_grey"] = pixel_ids(pixels[0]), are_grey(pixels[0])
     return Decoded(facts, pixels, errors)
 
 
@@ -90,8 +93,7 @@ def pixels_of(block: Files | np.ndarray, frame: Frame) -> np.ndarray:
     decoded = decode(block, frame)
     for index, cause in decoded.errors.items():
         raise InputError(f"{block.paths[index]}: {cause}")
-    assert decoded.pixels is not None
-    return decoded.pixels
+    return decoded.pixels[0]
 
 
 def _for_each(files: Files, read: Callable[[int, bytes], None]) -> dict[int, str]:

@@ -51,13 +51,16 @@ class Originals:
 def are_grey(images: np.ndarray) -> np.ndarray:
     if images.shape[3] == 1:
         return np.ones(len(images), bool)
-    red, green, blue = np.moveaxis(images, 3, 0)
-    return ((red == green) & (red == blue)).all(axis=(1, 2))
+    centres = images[:, images.shape[1] // 2, images.shape[2] // 2]
+    is_grey = (centres == centres[:, :1]).all(axis=1)  # which settles most of those in colour
+    red, green, blue = np.moveaxis(images[is_grey], 3, 0)
+    is_grey[is_grey] = ((red == green) & (red == blue)).all(axis=(1, 2))
+    return is_grey
 
 
 def pixel_ids(rows: np.ndarray) -> np.ndarray:
     """A hash of each row. A grey picture has the same one with one channel as with three."""
     if rows.ndim == 4 and rows.shape[3] == 3:
-        pairs = zip(rows, are_grey(rows))
-        return ids_of((row[..., 0] if is_grey else row).tobytes() for row, is_grey in pairs)
+        pairs = zip(np.ascontiguousarray(rows), are_grey(rows).tolist())
+        return ids_of(row[..., 0].tobytes() if is_grey else row for row, is_grey in pairs)
     return ids_of(np.ascontiguousarray(rows).reshape(len(rows), -1))

@@ -77,20 +77,35 @@ def read_header(content: bytes) -> Header:
         return Header(size, is_grey, _further_pages(image))
 
 
-@despite_bad_metadata
 def read_pixels(content: bytes, size: tuple[int, int], crop: bool = False) -> np.ndarray:
     """(height, width, 1 or 3): uint8, or float32 on the file's own scale if it has more bits.
 
     `crop` takes the largest centred part that has the shape of `size`, rather than stretching.
     """
-    with _open(content) as image:
-        whole = image.width * image.height
-        if image.format in ("JPEG", "MPO"):
-            image.draft(None, (2 * max(size), 2 * max(size)))  # decodes at 1/2 to 1/8 scale
-        # A progressive JPEG is held whole, whatever its scale.
-        is_large = (whole if "progressive" in image.info else image.width * image.height) > _LARGE
-        with _one_at_a_time if is_large else contextlib.nullcontext(), contextlib.closing(image):
-            return _decode(content, image, size, crop)
+    return read_sizes(content, [(size, crop)])[0]
+
+
+@despite_bad_metadata
+def read_sizes(content: bytes, wanted: list[tuple[tuple[int, int], bool]]) -> list[np.ndarray]:
+    """The same for several sizes, from as few decodings as give the same pixels."""
+    with contextlib.ExitStack() as stack:
+        by_scale: dict[tuple[int, int], Image.Image] = {}
+        images, is_large = [], False
+        for size, _ in wanted:
+            image = stack.enter_context(_open(content))
+            whole = image.width * image.height
+            if image.format in ("JPEG", "MPO"):
+                image.draft(None, (2 * max(size), 2 * max(size)))  # decodes at 1/2 to 1/8 scale
+            # A progressive JPEG is held whole, whatever its scale.
+            is_large |= (
+                whole if "progressive" in image.info else image.width * image.height
+            ) > _LARGE
+            images.append(by_scale.setdefault(image.size, image))
+        if is_large:
+            stack.enter_context(_one_at_a_time)
+        for image in by_scale.values():
+            stack.callback(image.close)
+        return [_decode(content, image, *how) for image, how in zip(images, wanted)]
 
 
 @contextlib.contextmanager

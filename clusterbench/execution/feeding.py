@@ -23,13 +23,13 @@ from .tasks import Action, Outcome, Task
 
 @dataclass(frozen=True)
 class Read(Action):
-    """Files' headers, or with a frame their pixels."""
+    """Files' headers, or with frames their pixels."""
 
     files: Files
-    frame: Frame | None = None
+    frames: tuple[Frame, ...] = ()
 
     def perform(self, cache: Cache) -> Decoded:
-        return decode.decode(self.files, self.frame) if self.frame else decode.survey(self.files)
+        return decode.decode(self.files, *self.frames) if self.frames else decode.survey(self.files)
 
     def portable(self) -> Action:
         return dataclasses.replace(self, files=self.files.portable())
@@ -51,7 +51,7 @@ class DecodeJob(BlockJob):
         )
 
     def task(self, positions: np.ndarray) -> Task:
-        return Task(Pixels(self.snapshot.files(self.positions[positions]), self.frame))
+        return Task(Pixels(self.snapshot.files(self.positions[positions]), (self.frame,)))
 
     def accept(self, positions: np.ndarray, outcome: Outcome) -> None:
         self.rows.add(self.keys[positions], outcome.value)
@@ -62,8 +62,7 @@ class Pixels(Read):
     """Of files that are known to be readable."""
 
     def perform(self, cache: Cache) -> np.ndarray:  # type: ignore[override]
-        assert self.frame
-        return decode.pixels_of(self.files, self.frame)
+        return decode.pixels_of(self.files, *self.frames)
 
 
 class GatherJob(Job):

@@ -1,7 +1,9 @@
 """Taking a snapshot of each data set, reading only what the cache does not know yet."""
 
+import contextlib
 import dataclasses
 import os
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from ..files.claims import Claim
 from ..files.digest import digest
 from ..methods.code import core_digest
 from ..methods.parts import Part
+from ..methods.tree import Images
 from .runner import Runner
 from .surveying import FileSurvey
 from .tasks import Action, Task
@@ -45,24 +48,30 @@ class Loader:
     def __init__(self, experiment: Experiment, cache: Cache, runner: Runner) -> None:
         self.experiment, self.cache, self.runner = experiment, cache, runner
         self.claims: dict[str, Claim] = {}  # what each data set needs from the cache
+        self._inventories: dict[str, tuple[Inventory | LoadFailure, str]] = {}
 
-    def load(self, source: DataSource) -> Snapshot | LoadFailure:
-        try:
-            inventory, memo = self._inventory(source)
-            if isinstance(inventory, LoadFailure):
-                return inventory
+    def inventory(self, source: DataSource) -> Inventory | LoadFailure:
+        if source.name not in self._inventories:
+            with naming_errors(source):
+                self._inventories[source.name] = self._inventory(source)
+        return self._inventories[source.name][0]
+
+    def load(self, source: DataSource, wanted: Collection[Images] = ()) -> Snapshot | LoadFailure:
+        """`wanted` are the sizes that will be read later."""
+        if isinstance(inventory := self.inventory(source), LoadFailure):
+            return inventory
+        memo = self._inventories[source.name][1]
+        with naming_errors(source):
             columns = {name: self.cache.read(array) for name, array in inventory.arrays.items()}
             heldout = self.experiment.protocol == "heldout"
             rows: set[tuple[str, str]] = set()
             if inventory.kind == "files":
-                survey = FileSurvey(source, columns, self.cache, self.runner)
+                survey = FileSurvey(source, columns, wanted, self.cache, self.runner)
                 snapshot, rows = survey.snapshot(inventory, heldout), survey.rows_used
             else:
                 snapshot = _of_arrays(source, inventory, columns, heldout)
             if not (len(snapshot.members("train")) and len(snapshot.members("test"))):
                 raise InputError("one split has no readable images")
-        except InputError as error:
-            raise InputError(f"{source.name}: {error}") from None
         self.claims[source.name] = Claim(
             place=place_of(source.name, self.experiment.protocol, self.experiment.limit),
             data=snapshot.key,
@@ -112,6 +121,14 @@ class Loader:
         if outcome.status != "ok":
             return LoadFailure(outcome.error, outcome.traceback)
         return outcome.value
+
+
+@contextlib.contextmanager
+def naming_errors(source: DataSource) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from None
 
 
 def place_of(dataset: str, protocol: str, limit: int | None) -> str:

@@ -49,7 +49,7 @@ class _EncodingJob(BlockJob):
 
 
 class PerImageJob(_EncodingJob):
-    """A step of an encoder that learns nothing. Its large pixels never reach the disk."""
+    """A step of an encoder that learns nothing. Pixels that only it reads are not kept."""
 
     def __init__(self, step: Step, splits: list[Split], cache: Cache, timeout: float | None):
         (feed,), snapshot = step.inputs, step.snapshot
@@ -64,9 +64,8 @@ class PerImageJob(_EncodingJob):
     def pieces(self) -> list[Piece]:
         self._decoded = Rows(self.cache, frame_key(self.snapshot.decoded_as(self.frame)))
         pieces = super().pieces()
-        is_own_size = self.snapshot.is_files and self.frame == self.snapshot.frame
         wanted = self.keys[self.rows.missing(self.keys)]
-        self._is_decoded = is_own_size and not len(self._decoded.missing(wanted))
+        self._is_decoded = self.snapshot.is_files and not len(self._decoded.missing(wanted))
         return pieces
 
     def task(self, positions: np.ndarray) -> Task:

@@ -7,12 +7,15 @@ import threading
 import time
 from typing import Any
 
+from ..data.snapshot import Snapshot
 from ..files.text import printable
+from ..methods.parts import Part
 from ..plugin.journal import Event
 from .tasks import OnProgress, Outcome
 from .tracebacks import own_frames
 
 _LOG_SECONDS = 15
+_MOST_NAMED = 12
 
 
 class Progress:
@@ -32,6 +35,21 @@ class Progress:
     def warn(self, text: str) -> None:
         """Shown even when progress is not."""
         sys.stderr.write(printable(text) + "\n")
+
+    def introduce(self, snapshot: Snapshot) -> None:
+        """What was found in the user's own files, so that a misreading is seen before any work."""
+        info, name = snapshot.info, snapshot.source.name
+        if not isinstance(snapshot.source.origin, Part):
+            names = info.class_names
+            found = f"{info.n_images:,} {'rows' if snapshot.is_table else 'images'}"
+            found += f" to score and {info.n_train:,} to fit" * info.is_split
+            found += f" in {len(names)} classes: {', '.join(names[:_MOST_NAMED])}" * bool(names)
+            found += ", ..." * (len(names) > _MOST_NAMED)
+            self.say(
+                f"{name}: {found}" + f"; {info.n_unlabelled:,} unlabelled" * bool(info.n_unlabelled)
+            )
+        for text in [*info.remarks, *(f"left out {text}" for text in info.skipped)]:
+            self.warn(f"{name}: {text}")
 
     def expect(self, total: int) -> None:
         self.total, self.done, self._began = total, 0, time.monotonic()

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -19,20 +20,28 @@ from ..files.cache import Cache
 from ..files.digest import ID, digest, id_of, ids_of
 from ..files.rows import Rows
 from ..methods.code import core_digest
+from ..methods.tree import Images
 from .blocks import BlockJob
 from .feeding import Read
 from .runner import Runner
 from .tasks import Outcome, Task
 
 _MOST_NAMED = 5
+_COSTLY_PIXELS = 1_000_000  # such a photo takes longer to decode than its frames do to keep
 _HEADER_COST = 4096  # as if it were this many bytes of pixels
 
 
 class FileSurvey:
     def __init__(
-        self, source: DataSource, columns: dict[str, np.ndarray], cache: Cache, runner: Runner
+        self,
+        source: DataSource,
+        columns: dict[str, np.ndarray],
+        wanted: Collection[Images],
+        cache: Cache,
+        runner: Runner,
     ) -> None:
         self.source, self.columns, self.cache, self.runner = source, columns, cache, runner
+        self.wanted = wanted
         self.count = len(columns["paths"])
         self.skipped: list[str] = []
         self.rows_used: set[tuple[str, str]] = set()
@@ -65,15 +74,18 @@ class FileSurvey:
         states = np.fromiter(map(_state, self.columns["paths"]), [("id", ID), ("bytes", "i8")])
         self.columns |= {"states": np.ascontiguousarray(states["id"]), "bytes": states["bytes"]}
         rows = Rows(self.cache, digest("headers", core_digest(*DECODING)))
-        self._read(_ReadJob(self, rows, "states", None), "headers", HEADER)
+        self._read(_ReadJob(self, rows, "states", []), "headers", HEADER)
         headers = self.columns["headers"]
         self.columns |= {"ids": np.ascontiguousarray(headers["id"]), "sizes": headers["size"]}
 
     def _read_pictures(self, frame: Frame, keys: str) -> None:
         rows = Rows(self.cache, digest("pictures", frame_key(frame)))
-        job = _ReadJob(self, rows, keys, frame)
-        needed = 2 * len(rows.missing(job.keys)) * math.prod(frame.shape)
-        if needed > shutil.disk_usage(self.cache.root).free:
+        count, free = len(rows.missing(self.columns[keys])), shutil.disk_usage(self.cache.root).free
+        frames = list(dict.fromkeys([frame, *self._later_frames()]))
+        if 4 * count * sum(math.prod(each.shape) for each in frames) > free:
+            frames = [frame]
+        job = _ReadJob(self, rows, keys, frames)
+        if (needed := 2 * count * math.prod(frame.shape)) > free:
             raise InputError(
                 f"decoding needs {needed / 1e9:.1f} GB free in {self.cache.root}: "
                 "use --cache-dir, --limit or a smaller size"
@@ -129,6 +141,15 @@ class FileSurvey:
     def _frame(self) -> Frame:
         return self._originals().frame(self.source.options.size)
 
+    def _later_frames(self) -> list[Frame]:
+        """Large photos are decoded once, for every size that this command will read."""
+        if self.columns["sizes"].prod(axis=1, dtype=float).mean() < _COSTLY_PIXELS:
+            return []
+        originals = self._originals()
+        return [
+            originals.frame(each.size, each.upscale, each.crop) for each in self.wanted if each.size
+        ]
+
     def _remarks(self, has_remark: np.ndarray) -> list[str]:
         from ..data.imagefile import read_header
 
@@ -144,11 +165,11 @@ class FileSurvey:
 class _ReadJob(BlockJob):
     """Unreadable files are not remembered: they are few, and may be readable next time."""
 
-    def __init__(self, survey: FileSurvey, rows: Rows, keys: str, frame: Frame | None) -> None:
-        self.columns, self.frame, self.errors = survey.columns, frame, dict[bytes, str]()
-        self.pixels = frame and Rows(survey.cache, frame_key(frame))
-        label = f"{'decode' if frame else 'list'} {survey.source.name}"
-        cost = math.prod(frame.shape) if frame else _HEADER_COST
+    def __init__(self, survey: FileSurvey, rows: Rows, keys: str, frames: list[Frame]) -> None:
+        self.columns, self.frames, self.errors = survey.columns, frames, dict[bytes, str]()
+        self.pixels = [Rows(survey.cache, frame_key(frame)) for frame in frames]
+        label = f"{'decode' if frames else 'list'} {survey.source.name}"
+        cost = sum(math.prod(frame.shape) for frame in frames) or _HEADER_COST
         super().__init__(label, rows, self.columns[keys], cost, self.columns["bytes"])
 
     def task(self, positions: np.ndarray) -> Task:
@@ -158,15 +179,15 @@ class _ReadJob(BlockJob):
             None if ids is None else ids[positions],
             None if scales is None else scales[positions],
         )
-        return Task(Read(files, self.frame))
+        return Task(Read(files, tuple(self.frames)))
 
     def accept(self, positions: np.ndarray, outcome: Outcome) -> None:
         decoded, keys = outcome.value, self.keys[positions]
         self.errors |= {keys[index]: cause for index, cause in decoded.errors.items()}
         is_read = ~np.isin(np.arange(len(keys)), list(decoded.errors))
-        if self.pixels:
+        for rows, pixels in zip(self.pixels, decoded.pixels):
             is_final = is_read & (~decoded.facts["is_deep"] | ("scales" in self.columns))
-            self.pixels.add(keys[is_final], decoded.pixels[is_final])
+            rows.add(keys[is_final], pixels[is_final])
         self.rows.add(keys[is_read], decoded.facts[is_read])
 
 

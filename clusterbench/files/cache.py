@@ -44,9 +44,11 @@ class Cache:
                 start = start or file.write(_header((count, *rows.shape[1:]), rows.dtype))
                 content, size = _as_bytes(rows), rows.itemsize * math.prod(rows.shape[1:])
                 # Plain writes: with a map, a full disk would end the process rather than raise.
-                for index, position in enumerate(positions.tolist()):
-                    file.seek(start + position * size)
-                    file.write(content[index * size : (index + 1) * size])
+                firsts = [0, *(np.flatnonzero(np.diff(positions) != 1) + 1).tolist()]
+                places = positions[firsts].tolist()
+                for first, end, place in zip(firsts, [*firsts[1:], len(rows)], places):
+                    file.seek(start + place * size)
+                    file.write(content[first * size : end * size])
             file.flush()
             with open(file.name, "rb") as written:
                 checksum = _checksum(written)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.snapshot import Snapshot
+from ..data.snapshot import LoadFailure, Snapshot
 from ..errors import InputError, MethodFailed
 from ..execution.models import Model
 from ..files.cache import Cache
@@ -28,7 +28,7 @@ from .recognition import recognise
 from .remoteness import typicality
 from .request import Request, recipe_of
 from .result import Sorting
-from .thumbnails import Thumbnails, thumbnail_size
+from .thumbnails import SHARP_SIDE, Thumbnails, thumbnail_size
 
 _MOST_LISTED = 60
 
@@ -84,15 +84,17 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
 
     before = previous.ledger.heading.recipe
     with Pipeline(request.experiment(before)[1], request.quiet) as pipeline:
-        snapshot = pipeline.snapshot()
-        if not isinstance(snapshot, Snapshot):
-            raise MethodFailed(snapshot.error)
-        if asked and not snapshot.is_files:
+        inventory = pipeline.inventory()
+        if isinstance(inventory, LoadFailure):
+            raise MethodFailed(inventory.error)
+        if asked and inventory.kind != "files":
             raise InputError("--links and --copy need image files, not arrays")
-        for source in snapshot.sources[:1]:
+        for source in inventory.sources[:1]:
             require_apart(Path(source), out)
-        title, pipeline.experiment = request.experiment(before, snapshot.is_table)
-        planned, *others = pipeline.plan()
+        title, pipeline.experiment = request.experiment(before, inventory.kind == "table")
+        planned, *others = pipeline.plan([SHARP_SIDE])
+        snapshot = planned.snapshot
+        assert snapshot
         if others:
             raise InputError("a sweep needs `clusterbench run`: give a single method here")
         say(f"Using {title}: {planned.row.title}")
