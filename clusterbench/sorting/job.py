@@ -28,7 +28,7 @@ from .recognition import recognise
 from .remoteness import typicality
 from .request import Request, recipe_of
 from .result import Sorting
-from .thumbnails import SHARP_SIDE, Thumbnails, thumbnail_size
+from .thumbnails import THUMBNAIL_SIDE, Thumbnails, thumbnail_size
 
 _MOST_LISTED = 60
 
@@ -92,7 +92,7 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
         for source in inventory.sources[:1]:
             require_apart(Path(source), out)
         title, pipeline.experiment = request.experiment(before, inventory.kind == "table")
-        planned, *others = pipeline.plan([SHARP_SIDE])
+        planned, *others = pipeline.plan([THUMBNAIL_SIDE])
         snapshot = planned.snapshot
         assert snapshot
         if others:
