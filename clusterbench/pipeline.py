@@ -26,7 +26,7 @@ from .experiment.settings import Experiment
 from .files.cache import Cache
 from .files.claims import Claim, Claims, prune, using
 from .files.digest import digest
-from .files.manifest import make_own_folder, require_writable
+from .files.manifest import require_writable
 from .files.mapped import batches
 from .methods.description import Descriptions
 from .methods.parts import Finder, Part
@@ -51,7 +51,7 @@ class Encoded:
 class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
     def __init__(self, experiment: Experiment, quiet: bool = False) -> None:
         self.experiment = experiment
-        self.cache = Cache((experiment.cache_dir or experiment.out / "cache").absolute())
+        self.cache = Cache.at((experiment.cache_dir or experiment.out / "cache").absolute())
         require_writable(experiment.out, "--out")
         require_writable(self.cache.root, "--cache-dir" if experiment.cache_dir else "--out")
         require_writable(experiment.out / "store", "--out")
@@ -108,7 +108,7 @@ class Pipeline(contextlib.AbstractContextManager["Pipeline"]):
 
     def _open_cache(self) -> None:
         if not self._using:
-            make_own_folder(self.cache.root)
+            self.cache.create()
             self._using = contextlib.ExitStack()
             self._using.enter_context(using(self.cache))
 

@@ -60,12 +60,13 @@ class Results(View):
         """
         from .execution.models import Model
 
-        return Model(self._cache_with(run), run.model, trust)
+        info = self.store_of(run).dataset(run.data)
+        return Model(self._cache_with(run), run.model, trust, info.conversion if info else None)
 
     def caches(self) -> list[Cache]:
         roots = [store.out / "cache" for store in self.stores]
         roots += [Path(info.cache_dir) for info in self.experiments if info.cache_dir]
-        return [Cache(root) for root in dict.fromkeys(roots) if root.is_dir()]
+        return [cache for cache in map(Cache.at, dict.fromkeys(roots)) if cache.root.is_dir()]
 
     def _cache_with(self, run: Run) -> Cache:
         if run.status != "ok":

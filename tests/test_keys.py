@@ -1,13 +1,17 @@
 """A result is reused exactly when nothing that matters to it has changed."""
 
+import importlib
+import os
 import random
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from helpers import ROOT, blob_images, calls, run
 
 import clusterbench
@@ -15,6 +19,7 @@ from clusterbench.methods import code
 from clusterbench.plan import steps
 from clusterbench.scores import metrics
 from clusterbench.store import recording, rescoring
+from clusterbench.store.housekeeping import matching_runs, remove_runs
 
 NET = """
 from bases.scaled import Scaled
@@ -61,7 +66,7 @@ def table(results, **setting):
     }
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_after_any_edits_a_reused_folder_gives_a_fresh_ones_table(project, seed):
     rng = random.Random(seed)
     choices = {
@@ -77,11 +82,13 @@ def test_after_any_edits_a_reused_folder_gives_a_fresh_ones_table(project, seed)
         **{"cache": [0, 1]},
     }
     state = {name: values[0] for name, values in choices.items()}
-    for turn in range(10):
-        for name in rng.sample(list(choices), 2):
-            state[name] = next(value for value in choices[name] if value != state[name])
-            if name == "cache":
-                shutil.rmtree("results/cache", ignore_errors=True)
+    # One edit at a time, or a second would redo the work and hide a fault about the first.
+    for turn, name in enumerate(
+        ["cache", *rng.sample(list(choices), len(choices)), *rng.sample(list(choices), 4)]
+    ):
+        state[name] = next(value for value in choices[name] if value != state[name])
+        if name == "cache":
+            shutil.rmtree("results/cache", ignore_errors=True)
         write_code(**{name: state[name] for name in START})
         images, labels = blob_images(state["count"])
         labels[:9] = np.roll(labels[:9], state["shift"])
@@ -98,8 +105,11 @@ def test_after_any_edits_a_reused_folder_gives_a_fresh_ones_table(project, seed)
 
 
 def test_only_edits_that_matter_redo_work_even_within_one_second(project):
+    moment = time.time() + 60
+
     def encodes(**changes):
         write_code(**changes)
+        os.utime("amounts.py", (moment, moment))
         before = len(calls())
         results = run(encoders="net:M", debug=False, jobs=1)
         return len(calls()) - before, results.features(results.runs[0]).std()
@@ -119,6 +129,81 @@ def test_a_helper_that_is_found_through_sys_path_counts(project):
     for scale, found in (("1", 3), ("0.0", 1)):
         Path("lib/hidden.py").write_text(f"SCALE = {scale}")
         assert run(encoders="far:M", debug=False, jobs=1).frame.n_clusters_found.item() == found
+
+
+@pytest.mark.parametrize(
+    ("statement", "edited"),
+    [
+        ("importlib.import_module(f'nets.{arch}')", "nets/small.py"),
+        ("importlib.import_module('nets.' + arch)", "nets/deep/large.py"),
+        ("importlib.import_module(arch)", "beside.py"),
+        ("importlib.import_module('.small', 'nets')", "nets/small.py"),
+        ("from nets import *", "nets/small.py"),
+        ("import nets.deep.large as large", "nets/deep/__init__.py"),
+        ("sys.path.insert(0, 'vendor'); import tucked", "vendor/tucked.py"),
+        (
+            "sys.path.append(str(Path(__file__).parent / 'vendor')); import tucked",
+            "vendor/tucked.py",
+        ),
+    ],
+)
+def test_imports_of_any_form_are_followed(project, statement, edited):
+    names = ["nets/__init__", "nets/small", "nets/deep/__init__", "nets/deep/large", "beside"]
+    for name in [*names, "vendor/tucked", "vendor/unused"]:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(f"{name}.py").write_text("A = 1")
+    Path("mine.py").write_text(statement)
+    importlib.invalidate_caches()
+    before = code.code_of("mine").digest
+    Path("vendor/unused.py").write_text("A = 2")
+    assert code.code_of("mine").digest == before
+    Path(edited).write_text("A = 2")
+    assert code.code_of("mine").digest != before
+
+
+def test_a_default_that_comes_from_a_file_is_in_the_key(project):
+    Path("mine.py").write_text(
+        "import toys\nclass M(toys.Fixed):\n"
+        "  def __init__(s, n=int(open('n').read())): s.n = n\n"
+        "  def transform(s, x): return super().transform(x)[:, :s.n]\n"
+    )
+    for width in (9, 4):
+        Path("n").write_text(str(width))
+        results = run(encoders="mine:M", debug=False, jobs=1)
+        assert results.features(results.runs[0]).shape[1] == width
+
+
+def test_torch_is_seeded_wherever_it_is_imported(cli):
+    Path("mine.py").write_text(
+        "import clusterbench\nclass M(clusterbench.Encoder):\n"
+        "  def transform(s, x):\n    import torch\n    return torch.rand(len(x), 2)\n"
+    )
+    cli(
+        "run",
+        "--datasets",
+        "blobs.npz",
+        "--methods",
+        "mine:M/toys:Nearest",
+        "--seeds",
+        "7,",
+        "--debug",
+    )
+    results = clusterbench.load_results("results")
+    expected = torch.rand(60, 2, generator=torch.Generator().manual_seed(7))
+    assert results.features(results.runs[0]).max() == expected.max()
+
+
+def test_a_name_that_now_means_another_method_flags_its_earlier_runs(project):
+    run(datasets={"a": "blobs.npz"}, encoders={"ours": "toys:Fixed"})
+    results = run(datasets={"b": "blobs.npz"}, encoders={"ours": "raw"})
+    assert [any("stale" in flag for flag in r.flags) for r in results.runs] == [True, False]
+
+
+def test_a_load_that_fails_is_not_hidden_by_earlier_results(project):
+    Path("mended").touch()
+    run(datasets="toys:BrokenData")
+    Path("mended").unlink()
+    assert "failed" in run(datasets="toys:BrokenData", debug=False).frame.status.tolist()
 
 
 SCRIPT = """
@@ -198,6 +283,9 @@ def test_corrected_labels_replace_the_old_ones(project, capsys):
     assert run().frame[["encoder", "acc"]].values.tolist() == [["toys:Fixed", 59 / 60]]
     assert "changed since raw/toys:Nearest ran" in capsys.readouterr().err
     assert calls() == ["transform Fixed"]
+    results = clusterbench.load_results("results")
+    remove_runs(results.stores[0], matching_runs(results, "toys:Fixed"), [])
+    assert not clusterbench.load_results("results").runs
 
 
 def test_a_row_whose_code_was_edited_since_says_so(project):
@@ -206,7 +294,7 @@ def test_a_row_whose_code_was_edited_since_says_so(project):
     write_code(noise=0.1)
     results = run(encoders="net:M[lam=1]")
     assert [any("stale" in flag for flag in r.flags) for r in results.runs] == [False, True]
-    assert "stale" in results.report()
+    assert results.report().count("(stale)") == 3
 
 
 def test_outside_data_is_what_was_keyed(project):
@@ -265,14 +353,16 @@ def test_a_change_to_a_metric_rescores_the_stored_labels(project, monkeypatch):
     assert run().frame.acc.item() == 0.25 and len(calls()) == 1
 
 
-@pytest.mark.parametrize(("count", "columns"), [(30, 1), (33, 2)])
-def test_runs_of_format_1_stay_beside_new_ones(project, count, columns):
+@pytest.mark.parametrize(("shift", "columns"), [(0, 1), (1, 2)])
+def test_runs_of_format_1_stay_beside_new_ones(project, shift, columns):
     shutil.copytree(ROOT / "tests/format-1", "results")
     old = clusterbench.load_results("results")
     kept = {(r.method, r.seed): (r.scores, r.status) for r in old.runs}
-    results = run(datasets={"blobs.npz": blob_images(count)})
+    images, labels = blob_images(30)
+    results = run(datasets={"blobs.npz": (images ^ shift, labels)})
     assert len({record.setting for record in results.runs}) == columns
     found = {(r.method, r.seed): r for r in results.runs}
     for key, (scores, status) in kept.items():
         assert scores.items() <= found[key].scores.items() and found[key].status == status
-    assert len(found) == len(kept) + 1
+    assert len(found) == len(kept) + 1 and all("stale" in found[key].flags[-1] for key in kept)
+    assert len(run(datasets={"blobs.npz": (images, labels[::-1])}).runs) == 1

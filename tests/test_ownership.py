@@ -81,6 +81,13 @@ def test_superseded_entries_locks_and_partial_files_do_not_pile_up(project):
     assert not [name for name in litter if Path("results", name).exists()]
 
 
+def test_a_cache_folder_that_was_the_users_loses_nothing(project):
+    Path("results/cache").mkdir(parents=True)
+    (mine := Path("results/cache/data-20260104173500123456.npy")).touch()
+    results = run()
+    assert mine.exists() and results.features(results.runs[0]).shape == (60, 64)
+
+
 def test_a_shared_cache_keeps_what_each_folder_needs_and_is_left_alone_while_in_use(cli):
     first = run(out="a", cache_dir="shared")
     run(out="b", cache_dir="shared", encoders="raw")
@@ -88,7 +95,8 @@ def test_a_shared_cache_keeps_what_each_folder_needs_and_is_left_alone_while_in_
     Path("a").rename("gone")
     with claims.using(Cache(Path("shared"))):
         assert "another command" in cli("cache", "b", "--prune", status=2).stderr
-    assert "after freeing" in cli("cache", "b", "--prune").stdout
+    Path("b").rename("moved")
+    assert "after freeing" in cli("cache", "moved", "--prune").stdout
     assert len(list(Path("shared").glob("*.model"))) == 1
 
 

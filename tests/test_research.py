@@ -154,6 +154,14 @@ def test_a_few_dark_images_keep_the_scale_of_their_data_set(project):
     assert np.array_equal(results.model(record).transform(images[:1]), results.features(record)[:1])
 
 
+def test_a_model_takes_the_scale_of_the_latest_data_with_those_pixels(project):
+    images, labels = blob_images()
+    for given in (images.astype(float), images / 255):
+        results = run(datasets=[(given, labels)])
+        (record,) = results.runs
+        assert np.array_equal(results.model(record).transform(given), results.features(record))
+
+
 def test_a_strangers_model_is_opened_only_when_trusted(project, monkeypatch):
     results = run(encoders="toys:Centred")
     (record,) = results.runs

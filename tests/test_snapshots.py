@@ -69,6 +69,35 @@ def test_the_order_of_rows_tells_a_method_nothing(project, alike):
     assert run(datasets=[data], clusterers="toys:ByPosition").frame.acc.item() < 0.42
 
 
+def test_nor_does_the_order_of_blocks(project):
+    class Counting(clusterbench.Encoder):
+        per_image = True
+
+        def transform(self, images):
+            return np.arange(len(images))[:, None]
+
+    noise = np.random.default_rng(0).integers(0, 256, (600, 6, 6), np.uint8)
+    assert run(datasets=[(noise, np.arange(600) // 200)], encoders=Counting).frame.acc.item() < 0.42
+
+
+def test_a_subclass_that_learns_does_not_inherit_per_image(project):
+    class Learner(type(clusterbench.make_encoder("hog"))):
+        def fit(self, images, y=None):
+            clusterbench.note(fitted_on=len(images))
+
+    assert run(datasets="toys:Split", encoders=Learner).runs[0].notes["Learner"] == {
+        "fitted_on": 45
+    }
+
+
+def test_the_same_bytes_in_another_shape_are_other_images(project):
+    images, labels = blob_images()
+    for shape in ((60, 2, 32), (60, 8, 8)):
+        results = run(datasets=[(images.reshape(shape), labels)], encoders="toys:EachImage[size=4]")
+    expected = clusterbench.flatten(clusterbench.resize(images, 4))
+    assert np.array_equal(results.features(results.runs[0]), expected)
+
+
 def test_results_keep_the_data_sets_order_whatever_that_is(project):
     images, labels = blob_images()
     order = np.random.default_rng(0).permutation(60)

@@ -70,11 +70,15 @@ def cache(
 
     if cache_dir and not cache_dir.is_dir():
         raise InputError(f"--cache-dir: no such folder: {cache_dir}")
-    caches = [Cache(cache_dir)] if cache_dir else load_results(folder or out).caches()
+    results = None if cache_dir and not (folder or out.is_dir()) else load_results(folder or out)
+    caches = [Cache.at(cache_dir)] if cache_dir else results.caches() if results else []
+    caches = [each for each in caches if each.root.is_dir()]
     for each in caches:
         before = cache_sizes(each.root).total()
         if prune:
-            claims.forget_vanished(each)
+            claims.forget_vanished(
+                each, {run.version for run in results.runs} if results else set()
+            )
             if not claims.prune(each, thoroughly=True):
                 raise InputError(f"another command is using {each.root}: try again when it ends")
         sizes = cache_sizes(each.root)

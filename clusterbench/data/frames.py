@@ -1,6 +1,6 @@
 """The size and channels at which a method receives a data set's images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -46,6 +46,23 @@ class Originals:
             return Frame((*self.common, self.channels))
         side = (size if upscale else min(size, self.largest)) if size else DEFAULT_SIZE
         return Frame((side, side, self.channels), crop and not self.are_square)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """How a data set's own numbers became pixels or features, so that new ones can follow."""
+
+    dtype: str = ""
+    layout: str | None = None
+    scale: tuple[float, float] | None = None  # black and white
+    origin: dict[str, float] = field(default_factory=dict)  # by column number, where it is not 0
+
+    def narrow(self, table: np.ndarray) -> np.ndarray:
+        if self.origin:
+            table = np.array(table, float)
+            table[:, list(map(int, self.origin))] -= list(self.origin.values())
+        with np.errstate(over="ignore"):
+            return table.astype(np.float32, copy=False)
 
 
 def are_grey(images: np.ndarray) -> np.ndarray:

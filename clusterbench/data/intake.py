@@ -12,8 +12,8 @@ from ..errors import InputError
 from .convert import as_images, deep_scales
 from .dataset import Dataset
 from .decode import Files, decode, pixels_of
-from .frames import Frame
-from .selection import Conversion, checked_table
+from .frames import Conversion, Frame
+from .selection import checked_table
 
 _FILES_AT_ONCE = 256
 

@@ -13,8 +13,8 @@ from ..files.digest import digest
 from ..files.manifest import make_own_folder
 from ..files.mapped import BATCH_BYTES, take
 from .dataset import signature
-from .frames import pixel_ids
-from .selection import Conversion, Kind, Selection, select
+from .frames import Conversion, pixel_ids
+from .selection import Kind, Selection, select
 from .source import DataSource
 
 

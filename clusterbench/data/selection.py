@@ -1,7 +1,7 @@
 """From a data set as given to the checked rows that are used, with their labels."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files.mapped import batches
 from .convert import as_images, scale_of
 from .dataset import UNLABELLED, Dataset, number_labels
+from .frames import Conversion
 from .source import Options
 from .subsets import choose_rows
 
@@ -18,23 +19,6 @@ MAX_IMAGES = 10_000_000
 _FAR_FROM_ZERO = 1000
 
 Kind = Literal["files", "images", "table"]
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """How a data set's own numbers became pixels or features, so that new ones can follow."""
-
-    dtype: str = ""
-    layout: str | None = None
-    scale: tuple[float, float] | None = None  # black and white
-    origin: dict[str, float] = field(default_factory=dict)  # by column number, where it is not 0
-
-    def narrow(self, table: np.ndarray) -> np.ndarray:
-        if self.origin:
-            table = np.array(table, float)
-            table[:, list(map(int, self.origin))] -= list(self.origin.values())
-        with np.errstate(over="ignore"):
-            return table.astype(np.float32, copy=False)
 
 
 @dataclass

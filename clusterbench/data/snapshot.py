@@ -14,9 +14,8 @@ from ..methods.tree import Images
 from ..plugin.arrays import fixed_shuffle
 from .dataset import UNLABELLED
 from .decode import Files
-from .frames import Frame, Originals
+from .frames import Conversion, Frame, Originals
 from .inventory import Inventory
-from .selection import Conversion
 from .source import DataSource
 
 Split = Literal["train", "test"]  # `test` is what is scored: everything, if nothing is held out
@@ -33,6 +32,7 @@ class Summary:
     class_names: list[str]
     skipped: list[str]
     remarks: list[str]
+    conversion: Conversion
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ class Snapshot:
             class_names=[] if labels is None else self.inventory.class_names,
             skipped=self.skipped,
             remarks=[*self.inventory.remarks, *self.remarks],
+            conversion=self.conversion,
         )
 
     @functools.cached_property
@@ -188,17 +189,20 @@ class Feed:
     @property
     def recipe(self) -> str:
         """What turns an image's key into these pixels."""
-        return frame_key(self.frame)
+        return digest(frame_key(self.frame), self._array_shape)
+
+    @property
+    def _array_shape(self) -> tuple[int, int] | None:
+        # A row's id is a hash of its bytes, which are the same in another shape.
+        originals = self.snapshot.originals
+        return originals.common if originals and not originals.are_files else None
 
     def name(self, split: Split) -> str:
         """Of the shuffled array in the cache."""
         from_files = self.snapshot.is_files and self.frame != self.snapshot.frame
         content = self.snapshot.contents[split, from_files]
         how = self.recipe if from_files else (self.frame.shape, self.frame.crop)
-        originals = self.snapshot.originals
-        # An id is a hash of bytes, which are the same for a picture and for one of another shape.
-        own_shape = originals.common if originals and not originals.are_files else None
-        return f"feed-{digest(content, how, own_shape or self.frame.shape[:2])}"
+        return f"feed-{digest(content, how, self._array_shape)}"
 
     def stored_rows(self, cache: Cache) -> np.ndarray:
         return cache.read(self.snapshot.inventory.arrays["rows"])

@@ -20,6 +20,8 @@ _MOST_BLOCKS = 1000  # past this they grow, since each is a pair of files
 class BlockJob(Job):
     """Fills in what `rows` lacks for these keys. A subclass says how."""
 
+    in_stored_order = False  # kinder to a disk, but not for what a method sees
+
     def __init__(
         self,
         label: str,
@@ -40,6 +42,8 @@ class BlockJob(Job):
 
     def pieces(self) -> list[Piece]:
         missing = self.rows.missing(self.keys)
+        if self.in_stored_order:
+            missing.sort()
         self._done, self._total = 0, len(missing)
         return [functools.partial(self.perform, block) for block in self._blocks(missing)]
 

@@ -107,7 +107,7 @@ class _MethodChecks:
             yield "encodes unseen images", self.unseen, "Learn only in fit()."
         elif self.reads_images and hasattr(self.model, "predict"):
             yield "assigns unseen images", self.assigns, "Learn only in fit()."
-        if contract.declared(self.model, "per_image", False):
+        if contract.is_per_image(self.model):
             yield "encodes each image by itself", self.per_image, ""
         if not self.reads_images:
             few = functools.partial(self._output, _features(20, 2))

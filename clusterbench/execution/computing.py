@@ -1,6 +1,7 @@
 """Encoding and clustering, as a worker does them. It is never told where labels are."""
 
 import dataclasses
+import importlib
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +35,7 @@ class StepAction(Action):
     splits: list[Split]  # those that are wanted
 
     def begin(self, cache: Cache) -> journal.Journal:
-        contract.seed_globals(self.blueprint.setup.random_state or 0)
+        _seed(self.blueprint.part, self.blueprint.setup)
         log = journal.current()
         log.checkpoint = cache.root / f"{self.blueprint.key}.checkpoint"
         return log
@@ -117,7 +118,7 @@ class ClusterGiven(Action):
     features: np.ndarray
 
     def perform(self, cache: Cache) -> np.ndarray:
-        contract.seed_globals(self.setup.random_state or 0)
+        _seed(self.part, self.setup)
         return fitting.cluster(self.part, self.setup, [self.features])[1]
 
 
@@ -143,7 +144,7 @@ class EncodeBlock(BlockAction):
     def perform(self, cache: Cache) -> tuple[np.ndarray, dict[str, Any]]:
         pixels, log = pixels_of(self.block, self.frame), journal.current()
         pixels.flags.writeable = False
-        contract.seed_globals(self.setup.random_state or 0)
+        _seed(self.part, self.setup)
         if self.key not in _ready:
             _ready.clear()
             estimator = _build(self.part, self.setup, self.outside_data)
@@ -172,6 +173,12 @@ class ApplyModel(BlockAction):
             # The command has checked its signature, which a worker elsewhere cannot do.
             _ready[self.key] = Model(cache, self.model, trust=True), Account.of(journal.current())
         return _ready[self.key][0].encode_block(self.block), None
+
+
+def _seed(part: Part, setup: Setup) -> None:
+    if "torch" in part.code.direct and "faiss" not in part.code.libraries:
+        importlib.import_module("torch")  # or an import inside `fit` would find it unseeded
+    contract.seed_globals(setup.random_state or 0)
 
 
 def _build(part: Part, setup: Setup, outside_data: bool | str) -> Any:

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import psutil
 
 from ..errors import InputError, Skip
 from ..files.cache import Cache
+from ..methods.building import load
 from ..methods.code import Code, drop_doubtful_bytecode, files_of
 from ..plugin.journal import Journal, recording
 from .tasks import OnProgress, Outcome, Slot, Task
@@ -24,9 +26,10 @@ class InlineExecutor:
         return [self]
 
     def perform(self, task: Task, on_progress: OnProgress) -> Outcome:
-        if task.part:
-            _forget_edited(task.part.code)
         try:
+            if task.part:
+                _forget_edited(task.part.code)
+                load(task.part)
             with recording(Journal(on_progress=on_progress)):
                 return Outcome("ok", task.action.perform(self.cache))
         except Skip as reason:
@@ -46,11 +49,15 @@ def _forget_edited(code: Code) -> None:
     if not unsure:
         return
     started, files = psutil.Process().create_time(), files_of(code)
-    edited = [n for n in unsure if (file := files[n]) and file.stat().st_mtime > started]
+    edited = [n for n in unsure if n in _imported or ((f := files[n]) and _changed_at(f) > started)]
     if any(name in sys.modules for name in edited):
         _forget(name for name, _ in code.modules)
     drop_doubtful_bytecode(code)
     _imported.update(unsure)
+
+
+def _changed_at(file: Path) -> float:
+    return max(file.stat().st_mtime, file.stat().st_ctime)
 
 
 def _forget(modules: Iterable[str]) -> None:

@@ -10,15 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ..data.dataset import Dataset, signature
-from ..data.frames import Frame, Originals
+from ..data.frames import Conversion, Frame, Originals
 from ..data.inventory import Inventory, take_inventory
-from ..data.selection import Conversion
 from ..data.snapshot import LoadFailure, Snapshot
 from ..data.source import DataSource
 from ..errors import InputError
 from ..experiment.settings import Experiment
 from ..files.cache import Cache
-from ..files.claims import Claim
+from ..files.claims import Claim, place_of
 from ..files.digest import digest
 from ..methods.code import core_digest
 from ..methods.parts import Part
@@ -129,11 +128,6 @@ def naming_errors(source: DataSource) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
-
-
-def place_of(dataset: str, protocol: str, limit: int | None) -> str:
-    """Newer data in the same place supersedes the older."""
-    return digest(dataset, protocol, limit)
 
 
 def _of_arrays(

@@ -18,6 +18,7 @@ import numpy as np
 import platformdirs
 
 from ..data.decode import Files
+from ..data.frames import Conversion
 from ..data.intake import Intake
 from ..errors import InputError
 from ..files.atomic import atomic
@@ -86,7 +87,10 @@ class Model:
     Any other attribute is the `estimator`'s.
     """
 
-    def __init__(self, cache: Cache, key: str, trust: bool = False) -> None:
+    def __init__(
+        self, cache: Cache, key: str, trust: bool = False, conversion: Conversion | None = None
+    ) -> None:
+        """`conversion` is the data set's, which may share its pixels with an earlier one."""
         try:
             content = memoryview((cache.root / f"{key}.model").read_bytes())
         except FileNotFoundError:
@@ -106,6 +110,7 @@ class Model:
         if not is_same_here(self._part.code):
             raise InputError(f"the code of '{self._part}' is missing, or has changed since the run")
         self._inputs = [Model(cache, i, trust) if isinstance(i, str) else i for i in inputs]
+        self._conversion = conversion
         self.key, self.signature = key, signature.hex()
 
     @functools.cached_property
@@ -139,7 +144,8 @@ class Model:
     def _apply(self, images: Any, verb: str) -> np.ndarray:
         if not hasattr(self.estimator, verb):
             raise InputError(f"'{self._part}' has no {verb}()")
-        blocks = self._first_intake().blocks(images)
+        intake = self._first_intake()
+        blocks = Intake(intake.frame, self._conversion or intake.conversion).blocks(images)
         return np.concatenate([self.encode_block(block, verb) for block in blocks])
 
     def _first_intake(self) -> Intake:

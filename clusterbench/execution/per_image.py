@@ -9,6 +9,7 @@ import numpy as np
 from ..data.decode import Files
 from ..data.snapshot import Feed, Snapshot, Split, frame_key
 from ..files.cache import Cache
+from ..files.digest import digest
 from ..files.mapped import take
 from ..files.rows import Rows
 from ..plan.steps import Step
@@ -118,7 +119,7 @@ class ModelJob(_EncodingJob):
 
     def __init__(self, cache: Cache, model: Model, snapshot: Snapshot) -> None:
         self.model = model
-        key = frame_key(snapshot.frame)[:10] + model.signature[:10]
+        key = digest(Feed(snapshot, snapshot.frame).recipe, model.signature)
         label, size = (
             f"{snapshot.source.name} through the fitted model",
             math.prod(snapshot.frame.shape),

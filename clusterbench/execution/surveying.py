@@ -168,6 +168,7 @@ class _ReadJob(BlockJob):
     def __init__(self, survey: FileSurvey, rows: Rows, keys: str, frames: list[Frame]) -> None:
         self.columns, self.frames, self.errors = survey.columns, frames, dict[bytes, str]()
         self.pixels = [Rows(survey.cache, frame_key(frame)) for frame in frames]
+        self.in_stored_order = not frames
         label = f"{'decode' if frames else 'list'} {survey.source.name}"
         cost = sum(math.prod(frame.shape) for frame in frames) or _HEADER_COST
         super().__init__(label, rows, self.columns[keys], cost, self.columns["bytes"])

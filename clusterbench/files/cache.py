@@ -11,6 +11,7 @@ import numpy as np
 
 from .atomic import atomic, read_json, write_json
 from .digest import array_digest, digest
+from .manifest import MARKER
 from .mapped import batches
 
 Piece = tuple[np.ndarray, np.ndarray]  # positions, and the rows that go there
@@ -19,6 +20,16 @@ Piece = tuple[np.ndarray, np.ndarray]  # positions, and the rows that go there
 class Cache:
     def __init__(self, root: Path) -> None:
         self.root = root
+
+    @classmethod
+    def at(cls, folder: Path) -> "Cache":
+        """In a folder that holds someone else's files, we keep to a subfolder."""
+        is_shared = folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists()
+        return cls(folder / "clusterbench-cache" if is_shared else folder)
+
+    def create(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / MARKER).touch()
 
     @staticmethod
     def file_names(names: Iterable[str]) -> list[str]:

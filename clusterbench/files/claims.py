@@ -19,10 +19,9 @@ from .digest import digest
 from .locks import locked
 from .rows import Rows
 
-# The cache folder may hold other things, which are not ours to remove.
 _ENTRY = re.compile(
-    r"(?:(?:data|feed|load|rows|unpacked)-)?([0-9a-f]{20})(?:-train|-test)?"
-    r"(?:\.(?:npy|json|model|checkpoint|lock))?"
+    r"(?:(?:data|feed|load|rows|unpacked)-|(?=\w+(?:-train|-test|\.model|\.checkpoint|\.lock)))"
+    r"([0-9a-f]{20})(?:-train|-test)?(?:\.(?:npy|json|model|checkpoint|lock))?"
 )
 
 
@@ -35,6 +34,11 @@ class Claim(pydantic.BaseModel):
     version: str = ""
     entries: set[str] = set()
     rows: set[tuple[str, str]] = set()  # a key of `Rows`, and the cached ids that it must hold
+
+
+def place_of(dataset: str, protocol: str, limit: int | None) -> str:
+    """Newer data in the same place supersedes the older."""
+    return digest(dataset, protocol, limit)
 
 
 class _Claimant(pydantic.BaseModel):
@@ -100,7 +104,7 @@ def prune(cache: Cache, thoroughly: bool) -> bool:
             ids_by_key[key].add(ids)
         names = {name for claim in claims for name in claim.entries}
         names.update(ids_by_key, *ids_by_key.values())
-        claimed = {match[1] for name in names if (match := _ENTRY.fullmatch(name))}
+        claimed = {name.rpartition("-")[2] for name in names}
         for name in os.listdir(cache.root):
             if (match := _ENTRY.fullmatch(name)) and (match[1] not in claimed or "lock" in name):
                 _remove(cache.root / name)
@@ -112,10 +116,12 @@ def prune(cache: Cache, thoroughly: bool) -> bool:
     return True
 
 
-def forget_vanished(cache: Cache) -> None:
-    """Drop the claims of results folders that are no longer there."""
+def forget_vanished(cache: Cache, versions: set[str]) -> None:
+    """Drop the claims of results folders that are gone. One with these `versions` only moved."""
     for path in cache.root.glob("claims-*.json"):
-        if not (cache.root.resolve() / _read(path).out / "store").is_dir():
+        claimant = _read(path)
+        has_moved = any(claim.version in versions for claim in claimant.claims)
+        if not (has_moved or (cache.root.resolve() / claimant.out / "store").is_dir()):
             path.unlink()
 
 

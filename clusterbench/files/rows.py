@@ -29,7 +29,10 @@ class Rows:
         self._intact: set[str] = set()
 
     def missing(self, ids: np.ndarray) -> np.ndarray:
-        """The first position of each id that no intact block holds."""
+        """The first position of each id that no intact block holds, in the order of the ids.
+
+        That order says nothing about labels, and keeps two jobs' blocks in step.
+        """
         names = self._index.names
         unchecked = {names[block] for block, _, _ in self._locate(ids)} - self._intact
         self._intact |= set(filter(self._blocks.is_intact, unchecked))
@@ -41,7 +44,7 @@ class Rows:
         for block, positions, _ in self._locate(ids):
             is_missing[positions] = self._index.names[block] not in self._intact
         positions = np.flatnonzero(is_missing)
-        return np.sort(positions[np.unique(ids[positions], return_index=True)[1]])
+        return positions[np.unique(ids[positions], return_index=True)[1]]
 
     def add(self, ids: np.ndarray, rows: np.ndarray, note: Any = None) -> None:
         if len(ids):

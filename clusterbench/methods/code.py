@@ -1,22 +1,18 @@
-"""Source code, found and hashed without importing it. Comments and layout make no difference."""
+"""All the code behind a module, found and hashed without importing it."""
 
-import ast
 import contextlib
 import functools
-import hashlib
 import importlib.util
 import os
+import pkgutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-import platformdirs
-
-from ..files.cache import Cache
 from ..files.digest import digest
 from .packages import is_released, locate, search_folders
+from .syntax import read_syntax
 
 _CORE = __name__.partition(".")[0]
 
@@ -26,6 +22,7 @@ class Code:
     digest: str
     modules: tuple[tuple[str, str], ...]  # each module that counts, with its own hash
     libraries: frozenset[str]  # the top-level names that they import
+    direct: frozenset[str]  # those that the first module imports itself
     unfound: frozenset[str] = frozenset()  # imports that may need a change to `sys.path` first
 
 
@@ -34,30 +31,97 @@ def inspect_code(*roots: str, own_package: str = "") -> Code:
 
     `own_package` counts even if it is released.
     """
-    folders = functools.cache(search_folders)
-    if own_package and not folders(own_package):
+    walk = _Walk(own_package)
+    if own_package and not walk.folders(own_package):
         raise ModuleNotFoundError(f"No module named '{own_package}'")
-    seen: set[str] = set()
-    hashes, unfound, pending = {}, set(), list(roots)
-    while pending:
-        name = pending.pop()
-        package = name.partition(".")[0]
-        if name in seen or not package:
-            continue
-        seen.add(name)
-        if package != own_package and package in (_CORE, "__main__", *sys.stdlib_module_names):
-            continue
-        if not folders(package):
-            unfound.add(name)
-        elif package == own_package or not is_released(package, folders(package)):
-            file = locate(name, folders(package))
-            if file and (file.suffix == ".py" or not is_released(package, folders(package))):
-                hashes[name], imports = _read(file)
-                parent = name if file.stem == "__init__" else name.rpartition(".")[0]
-                pending.extend(_absolute(imports, parent))
-    modules = tuple(sorted(hashes.items()))
-    libraries = frozenset(name.partition(".")[0] for name in seen)
-    return Code(digest(modules), modules, libraries, frozenset(unfound))
+    walk.follow(list(roots))
+    modules, unfound = tuple(sorted(walk.hashes.items())), frozenset(walk.unfound)
+    walk.follow_path_additions()
+    direct = (name for root in roots for name in (root, *walk.imports.get(root, ())))
+    libraries = frozenset(map(_package, walk.seen))
+    return Code(
+        digest(sorted(walk.hashes.items())),
+        modules,
+        libraries,
+        frozenset(map(_package, direct)),
+        unfound,
+    )
+
+
+class _Walk:
+    def __init__(self, own_package: str) -> None:
+        self.own_package, self.folders = own_package, functools.cache(search_folders)
+        self.seen: set[str] = set()
+        self.unfound: set[str] = set()
+        self.hashes: dict[str, str] = {}
+        self.imports: dict[str, list[str]] = {}
+        self._added: dict[Path, None] = {}  # folders that the code may put on `sys.path`
+
+    def follow(self, pending: list[str]) -> None:
+        while pending:
+            if (name := pending.pop()) not in self.seen:
+                self.seen.add(name)
+                pending += self._visit(name)
+
+    def follow_path_additions(self) -> None:
+        usual = self.folders
+        self.folders = functools.cache(
+            lambda package: usual(package) or [folder / package for folder in self._added]
+        )
+        self.seen -= self.unfound
+        self.follow(list(self.unfound) if self._added else [])
+        self.seen |= self.unfound
+
+    def _visit(self, name: str) -> list[str]:
+        package = _package(name)
+        if package in ("", "__main__") or (package == _CORE and self.own_package != _CORE):
+            return []
+        if not (folders := self.folders(package)):
+            self.unfound.update([name] * (package not in sys.stdlib_module_names))
+            return []
+        is_library = is_released(package, folders)
+        if is_library and package != self.own_package:
+            return []
+        if name.endswith(".*"):
+            inside = [folder.joinpath(*name.split(".")[1:-1]) for folder in folders]
+            return [name[:-2], *([] if is_library else _modules_in(inside, name[:-1]))]
+        file = locate(name, folders)
+        if not file or (is_library and file.suffix != ".py"):
+            return []
+        syntax = read_syntax(file)
+        self.hashes[name] = syntax.digest
+        # The packages above it are run too. What they import is for their other modules.
+        for above in _packages_above(name):
+            if init := locate(above, folders):
+                self.hashes[above] = read_syntax(init).digest
+        for text in syntax.path_additions:
+            bases = Path.cwd(), file.parent, file.parent.parent
+            self._added |= dict.fromkeys(base / text for base in bases)
+        parent = name if file.stem == "__init__" else name.rpartition(".")[0]
+        self.imports[name] = list(_absolute(syntax.imports, parent))
+        if "*" in syntax.imports and not is_library:
+            return self.imports[name] + _modules_in([file.parent], f"{parent}." * bool(parent))
+        return self.imports[name]
+
+
+def _package(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _packages_above(name: str) -> Iterator[str]:
+    while name := name.rpartition(".")[0]:
+        yield name
+
+
+def _modules_in(folders: list[Path], prefix: str) -> list[str]:
+    found = pkgutil.iter_modules(list(map(str, folders)), prefix)
+    return [module.name + ".*" * module.ispkg for module in found]
+
+
+def _absolute(names: list[str], parent: str) -> Iterator[str]:
+    for name in names:
+        with contextlib.suppress(ImportError):
+            yield from [importlib.util.resolve_name(name, parent)] * (name != "*")
 
 
 def code_of(module: str) -> Code:
@@ -68,7 +132,9 @@ def code_of(module: str) -> Code:
 def core_digest(*modules: str) -> str:
     """A hash of just these modules of ours, for the keys of what they compute."""
     folder = Path(__file__).parent.parent
-    return digest([_read(folder / f"{module.replace('.', '/')}.py")[0] for module in modules])
+    return digest(
+        [read_syntax(folder / f"{module.replace('.', '/')}.py").digest for module in modules]
+    )
 
 
 def files_of(code: Code) -> dict[str, Path | None]:
@@ -79,7 +145,9 @@ def files_of(code: Code) -> dict[str, Path | None]:
 
 def is_same_here(code: Code) -> bool:
     files = files_of(code)
-    return all((file := files[name]) and _read(file)[0] == known for name, known in code.modules)
+    return all(
+        (file := files[name]) and read_syntax(file).digest == known for name, known in code.modules
+    )
 
 
 def drop_doubtful_bytecode(code: Code) -> None:
@@ -89,58 +157,3 @@ def drop_doubtful_bytecode(code: Code) -> None:
             bytecode = importlib.util.cache_from_source(str(file))
             if os.stat(bytecode).st_mtime < file.stat().st_mtime + 1:
                 os.unlink(bytecode)
-
-
-def _read(file: Path) -> tuple[str, list[str]]:
-    content = file.read_bytes()
-    key = hashlib.sha256(content).hexdigest()[:20]
-    if file.name.endswith(tuple(EXTENSION_SUFFIXES)):
-        return key, []
-    # Parsing a package the size of scikit-learn takes seconds, so it is done once for each user.
-    memory = Cache(Path(platformdirs.user_cache_dir(_CORE)) / "syntax")
-    key = digest(key, _parser_digest())
-    if (known := memory.meta(key)) is None:
-        tree = ast.parse(content, str(file))
-        known = [digest(ast.unparse(_without_prose(tree))), sorted(set(_imports(tree)))]
-        with contextlib.suppress(OSError):  # a read-only home costs only time
-            memory.write_meta(key, known)
-    return known[0], known[1]
-
-
-@functools.cache
-def _parser_digest() -> str:
-    return digest(Path(__file__).read_text(encoding="utf-8"), sys.version_info[:2])
-
-
-def _without_prose(tree: ast.Module) -> ast.Module:
-    def does_nothing(node: ast.AST) -> bool:
-        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        return is_text or isinstance(node, ast.Pass)
-
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [statement for statement in body if not does_nothing(statement)]
-    return tree
-
-
-def _imports(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(names):
-                for alias in names:
-                    yield from (alias.name, alias.name.partition(".")[0])[: 1 + (not alias.asname)]
-            case ast.ImportFrom(module, names, level):
-                base = "." * level + (module or "")
-                yield base
-                yield from (base + "." * bool(module) + alias.name for alias in names)
-            case ast.Call(
-                ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
-                [ast.Constant(str(name)), *_],
-            ):
-                yield name
-
-
-def _absolute(names: Iterable[str], parent: str) -> Iterator[str]:
-    for name in names:
-        with contextlib.suppress(ImportError):
-            yield importlib.util.resolve_name(name, parent)

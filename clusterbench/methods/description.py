@@ -70,7 +70,7 @@ def describe(part: Part, budget: str, device: str) -> Description:
     if declared("framing", "stretch") not in ("stretch", "crop"):
         raise InputError(f"{part}: framing must be 'stretch' or 'crop'")
     hidden = inspect_code(*part.code.unfound)
-    is_encoder, per_image = part.kind == "encoder", bool(declared("per_image", False))
+    is_encoder, per_image = part.kind == "encoder", contract.is_per_image(estimator)
     fits = [getattr(type(estimator), verb, None) for verb in ("fit", "fit_transform")]
     return Description(
         params=json.loads(json.dumps(params, default=fingerprint)),
@@ -112,9 +112,10 @@ class Descriptions:
 
     def _learn(self, key: str, part: Part) -> Description:
         description = self._ask(part)
-        # These, and GPUs, can change while the code that we know of stays the same.
-        may_change = description.outside_data or description.hidden_code
-        if not may_change and self._device in ("auto", "cpu"):
+        # Outside data and GPUs can change while the code stays the same, and so can the defaults
+        # of someone's own code, which may come from a file or a variable.
+        is_settled = part.package == "clusterbench" or part.is_from_a_library
+        if is_settled and not description.outside_data and self._device in ("auto", "cpu"):
             with contextlib.suppress(OSError):  # a read-only home costs only time
                 self._disk.write_meta(key, asdict(description))
         return description

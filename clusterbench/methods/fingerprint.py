@@ -39,6 +39,7 @@ def inspect_object(thing: Any) -> Code:
         digest(hashlib.sha256(stream.getvalue()).hexdigest(), modules),
         modules,
         frozenset(name for code in found for name in code.libraries),
+        frozenset(name for code in found for name in code.direct),
     )
 
 

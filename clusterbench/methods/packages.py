@@ -10,6 +10,8 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
+_PYTHON = (sys.base_prefix, sys.base_exec_prefix)
+
 
 def see_current_folder() -> None:
     if os.getcwd() not in sys.path:
@@ -25,7 +27,9 @@ def search_folders(package: str) -> list[Path]:
         return []
     if spec and spec.submodule_search_locations:
         return [Path(folder) for folder in spec.submodule_search_locations]
-    return [Path(spec.origin).parent / package] if spec and spec.origin else []
+    return (
+        [Path(spec.origin).parent / package] if spec and spec.has_location and spec.origin else []
+    )
 
 
 def locate(module: str, folders: list[Path]) -> Path | None:
@@ -37,6 +41,8 @@ def locate(module: str, folders: list[Path]) -> Path | None:
 
 def is_released(package: str, folders: list[Path]) -> bool:
     """Installed from an index, as against someone's own folder, repository or build."""
+    if package in sys.stdlib_module_names and any(map(folders[0].is_relative_to, _PYTHON)):
+        return True
     sites = site_folders()
     return all(str(f.parent) in sites for f in folders) and package not in _installed_directly()
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from ..errors import InputError, summarise
 from ..experiment.spec import Stage
 from .code import Code, code_of
 from .fingerprint import fingerprint, inspect_object, is_importable
-from .packages import see_current_folder
+from .packages import is_released, search_folders, see_current_folder
 from .registry import Registry
 
 
@@ -25,6 +26,11 @@ class Part:
 
     def __str__(self) -> str:
         return str(self.stage)
+
+    @property
+    def is_from_a_library(self) -> bool:
+        package = re.split("[.:]", self.target)[0] if isinstance(self.target, str) else ""
+        return bool(package) and is_released(package, search_folders(package))
 
     @property
     def identity(self) -> tuple[str, str]:

@@ -50,7 +50,8 @@ class Node:
     def own_identity(self) -> str:
         """A hash of its part's code, resolved parameters and outside data."""
         known = self.description
-        return digest(self.part.identity, known.hidden_code, known.params, known.outside_data)
+        outside = known.outside_data, known.pinned
+        return digest(self.part.identity, known.hidden_code, known.params, outside)
 
     @functools.cached_property
     def identity(self) -> str:

@@ -27,6 +27,16 @@ def declared(estimator: Any, name: str, default: Any) -> Any:
     return getattr(estimator, name, default) if hasattr(estimator, "budgets") else default
 
 
+def is_per_image(estimator: Any) -> bool:
+    """A subclass that fits or transforms in its own way has to declare that anew."""
+    for members in (getattr(estimator, "__dict__", {}), *map(vars, type(estimator).__mro__)):
+        if "per_image" in members:
+            return bool(declared(estimator, "per_image", False))
+        if members.keys() & {"fit", "transform", "fit_transform"}:
+            break
+    return False
+
+
 def declared_inputs(estimator: Any) -> list[str]:
     inputs = getattr(estimator, "inputs", None)
     if inputs in ("images", ("images",), ["images"]) or _is_convolutional(estimator):

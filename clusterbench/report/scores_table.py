@@ -62,6 +62,7 @@ def _score(method: str, ranking: Ranking, has_seeds: bool) -> Entry:
         words.append(f"({counted} of {tried} seeds)")
     if method in ranking.barred:
         words.append("(collapsed)" if len(cell.runs) == 1 else f"({len(cell.collapsed)} collapsed)")
+    words += ["(stale)"] * any(run.is_stale for run in cell.runs)
     return Entry(" ".join(words), ranking.is_best(method), value, standing)
 
 
@@ -117,6 +118,8 @@ def _legend(analysis: Analysis, standings: set[str]) -> Iterator[str]:
         yield f"Other methods in runs.csv, not shown or compared here: {hidden}."
     if used := {text: None for run in analysis.runs for text in run.outside_data}:
         yield f"§ Uses outside data: {'; '.join(used)}."
+    if any(run.is_stale for run in analysis.runs):
+        yield "A stale score was made by code that has changed since: run that row again."
     if any(r.barred for column in analysis.columns for r in column.rankings.values()):
         yield "A method with a collapsed seed cannot win a label-free column."
     if len(analysis.methods) > MOST_METHODS_FOR_ALL_PAIRS:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ..data.snapshot import Feed, frame_key
-from ..execution.loading import place_of
 from ..files.cache import Cache
-from ..files.claims import Claim
+from ..files.claims import Claim, place_of
 from ..files.digest import digest
 from ..plan.steps import PlannedRun, Step
 

@@ -11,6 +11,7 @@ from ..execution.feeding import pixels_at
 from ..execution.runner import Runner
 from ..experiment.settings import Experiment
 from ..files.cache import Cache
+from ..files.claims import place_of
 from ..plan.steps import PlannedRun
 from ..plugin.arrays import preview_indices
 from .folder import Store
@@ -50,6 +51,11 @@ class ContextWriter:
             methods=list(dict.fromkeys(run.row.title for run in runs)),
             versions=list(dict.fromkeys(run.version for run in runs)),
             namings={recipe: naming(row) for recipe, row in rows.items()},
+            data={
+                place_of(run.source.name, experiment.protocol, experiment.limit): run.data
+                for run in runs
+                if run.data
+            },
             code={k: v for row in rows.values() for k, v in code_versions(row).items()},
             cache_dir=str(self.cache.root) if experiment.cache_dir else "",
             **{name: getattr(experiment, name) for name in copied},

@@ -4,10 +4,12 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
+from ..data.frames import Conversion
 from ..experiment.papers import Claim, Paper
 from ..experiment.presentation import Presentation
 
 FORMAT = 2  # format 1 lacks some fields, and is read with their defaults
+STALE = "stale:"  # begins a flag that is added when a run is read
 # Keys become file names, so a stranger's store must not be able to put a path in one.
 Key = Annotated[str, pydantic.Field(pattern=r"^[0-9a-f]*$")]
 
@@ -63,6 +65,10 @@ class Run(Stored):
         return self.name or "/".join(filter(None, (self.encoder, self.clusterer)))
 
     @property
+    def is_stale(self) -> bool:
+        return any(flag.startswith(STALE) for flag in self.flags)
+
+    @property
     def setting(self) -> tuple[Any, ...]:
         """Runs that differ in any of these are never pooled."""
         return self.dataset, self.data, self.budget, self.protocol, self.limit, self.n_clusters
@@ -77,6 +83,7 @@ class DatasetInfo(Stored):
     skipped: list[str]
     remarks: list[str] = []  # what the reader decided or passed over
     n_unlabelled: int = 0  # label -1: clustered, but not scored
+    conversion: Conversion = Conversion()  # so that a model prepares new images alike
     format_1_key: Key = ""  # what that format called the same data, in a store that has both
 
 
@@ -107,6 +114,7 @@ class ExperimentInfo(Stored):
     methods: list[str]
     versions: list[Key]
     namings: dict[Key, Naming] = {}  # by recipe
+    data: dict[Key, Key] = {}  # what each data set held, by its name, protocol and limit
     code: dict[str, str] = {}
     table: Presentation = Presentation()
     cache_dir: str = ""  # if it is not the folder's own

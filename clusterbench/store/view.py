@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .currency import Currency
+from .currency import Currency, on_current_data
 from .folder import Store
 from .records import ExperimentInfo, Run
 from .rescoring import is_outdated, rescore
@@ -25,7 +25,7 @@ class View:
         for store in stores:
             runs = _whole_runs(store)
             self.every_run += map(currency.named, runs)
-            current = {run.id: run for run in currency.on_current_data(runs)}
+            current = {run.id: run for run in on_current_data(runs, store)}
             self.on_earlier_data += [run for run in runs if run.id not in current]
             for run in current.values():
                 if run.id not in found or found[run.id][0].status != "ok":
