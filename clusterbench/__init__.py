@@ -31,18 +31,25 @@ _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in name
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
-    from .api import *  # noqa: F403
-    from .data.dataset import *  # noqa: F403
-    from .errors import *  # noqa: F403
-    from .hookspecs import *  # noqa: F403
-    from .methods.assembly import *  # noqa: F403
-    from .plugin.arrays import *  # noqa: F403
-    from .plugin.components import *  # noqa: F403
-    from .plugin.estimators import *  # noqa: F403
-    from .plugin.journal import *  # noqa: F403
-    from .results import *  # noqa: F403
-    from .sorting.job import *  # noqa: F403
-    from .sorting.result import *  # noqa: F403
+    from .api import load_dataset, run  # noqa: F401
+    from .data.dataset import Dataset  # noqa: F401
+    from .errors import InputError, MethodFailed, Skip  # noqa: F401
+    from .hookspecs import hookimpl  # noqa: F401
+    from .methods.assembly import make_clusterer, make_encoder  # noqa: F401
+    from .plugin.arrays import batches, fixed_sample, flatten, resize  # noqa: F401
+    from .plugin.components import Components, principal_components  # noqa: F401
+    from .plugin.estimators import Clusterer, Encoder, require_memory  # noqa: F401
+    from .plugin.journal import (  # noqa: F401
+        checkpoint_due,
+        keep_reconstructions,
+        load_checkpoint,
+        note,
+        report_progress,
+        save_checkpoint,
+    )
+    from .results import Results, load_results  # noqa: F401
+    from .sorting.job import cluster  # noqa: F401
+    from .sorting.result import Sorting  # noqa: F401
 
 
 def __getattr__(name: str) -> Any:

@@ -62,7 +62,7 @@ def labelled_clusters(
         return [
             Cluster(
                 int(numbers[i]),
-                _letters(place[i]),
+                _letters(int(place[i])),
                 int(sizes[i]),
                 int(table[:, i].sum()),
                 [(k, int(table[k, i])) for k in _largest(table[:, i], _CLASSES_NAMED).tolist()],

@@ -166,7 +166,7 @@ def _tests(ranking: Ranking, methods: list[str]) -> PairTests:
     if ranking.reference:
         place = methods.index(ranking.reference)
         wanted |= {(min(place, i), max(place, i)) for i in range(len(methods)) if i != place}
-    pairs = {}
+    pairs: dict[str, list[float | str | None]] = {}
     for i, j in sorted(wanted):
         if found := ranking.comparison(methods[i], methods[j]):
             numbers = unit * found.difference, unit * found.low, unit * found.high, found.p_holm

@@ -148,5 +148,5 @@ def seeds_needed(
     """
     strict, power = special.ndtri(1 - ALPHA / 2 / family), special.ndtri(POWER)
     room = (difference / (strict + power)) ** 2 - floor
-    for_t = strict**2 / (2 * max(1, np.count_nonzero(variances)))  # Guenther, 1981
+    for_t = strict**2 / (2 * max(1, int(np.count_nonzero(variances))))  # Guenther, 1981
     return math.ceil(variances.sum() / room + for_t) if room > _NO_VARIANCE**2 else math.inf

@@ -32,7 +32,7 @@ def summary(column: Column) -> str:
 
 def _how_sure(ranking: Ranking) -> list[str]:
     reference = ranking.reference or ""
-    by_verdict = collections.defaultdict(list)
+    by_verdict: dict[str, list[str]] = collections.defaultdict(list)
     for method in ranking.order:
         if method not in ranking.barred and (found := ranking.comparison(method, reference)):
             by_verdict[found.verdict].append(method)

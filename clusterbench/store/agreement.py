@@ -2,6 +2,7 @@
 
 import collections
 import functools
+from typing import Any
 
 from ..plugin.arrays import sample_indices
 from ..scores import consensus
@@ -30,7 +31,8 @@ def add_agreement(results: View) -> None:
 def _score(results: View, runs: list[Run]) -> None:
     sample = functools.cache(lambda total: sample_indices(total, consensus.IMAGES))
     sound = [run for run in runs if not is_collapsed(run)]
-    clusterings, by_method = {}, collections.defaultdict(list)
+    clusterings = {}
+    by_method: dict[str, list[Any]] = collections.defaultdict(list)
     for run in sound:
         labels = results.labels(run)
         clusterings[run.id] = consensus.Clustering(

@@ -64,7 +64,7 @@ def differing(recipes: Iterable[Recipe]) -> list[Parameter]:
 def swept_columns(runs: list[Run], taken: Iterable[str]) -> dict[str, list[Value]]:
     """Each run's value of each swept parameter, under the parameter's own name where it is free."""
     known: dict[tuple[str, ...], Recipe] = {}
-    by_budget = collections.defaultdict(list)
+    by_budget: dict[str, list[Recipe]] = collections.defaultdict(list)
     recipes = []
     for run in runs:
         key = run.dataset, run.method, run.budget, run.version
