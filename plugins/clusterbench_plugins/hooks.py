@@ -46,6 +46,7 @@ def clusterbench_encoders() -> dict[str, str]:
         "patch-contrastive": "patch_contrastive:PatchContrastive",
         "contrastive": "contrastive:Contrastive",
         "consensus": "consensus:Consensus",
+        "inferred-balance": "inferred_balance:InferredBalance",
         "self-label": "self_label:SelfLabel",
         "pretrained": "pretrained:Pretrained",
     }

@@ -1,9 +1,9 @@
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 import clusterbench
 
@@ -21,20 +21,24 @@ class Adaptive(clusterbench.Clusterer):
     """For groups of any sizes, with their number given or `auto`.
 
     Linkage trees and k-means propose partitions, a linear classifier that neighbours must agree
-    on polishes them, and the best separated wins. Equal points share a cluster. Strays join the
-    nearest one, with a low `typicality_` (0 to 1). Past `sample_size` points it searches a sample
-    of that size, with a few more from each group that the sample missed.
+    on polishes them, and the best separated wins. `auto` gives anything from one cluster to one
+    for every two points. Equal points share a cluster. Strays join the nearest one, with a low
+    `typicality_` (0 to 1). Columns in plainly unlike units are standardised.
+
+    Past twice `sample_size` points, it searches a sample of that size (or five points for each
+    cluster asked for), and up to twice as many from the groups that the sample missed. Only the
+    searched points are compared in pairs: by default at most 6,000, in under 1 GB.
     """
 
     n_clusters: PositiveInt | Literal["auto"] = "auto"
-    sample_size: PositiveInt = 2000
+    sample_size: Annotated[int, Field(ge=100)] = 2000
     random_state: int | None = None
 
     chooses_count = True
 
     def fit_predict(self, features: np.ndarray, y: None = None) -> np.ndarray:
         features = clusterbench.flatten(np.asarray(features))
-        if isinstance(self.n_clusters, int) and len(features) < self.n_clusters:
+        if self.n_clusters != "auto" and len(features) < self.n_clusters:
             raise clusterbench.InputError(f"fewer points than the {self.n_clusters} clusters")
         rows, places = condensed(features)
         points = coordinates(features[rows])

@@ -14,7 +14,7 @@ _VERY_MANY = 200  # clusters, past which a steep fall in merit ends the search
 _CLEAR_GAP = 4.4
 # In merit, over a Gaussian cloud. Pictures of one subject have more structure than that has.
 _NARROW_LEAD, _WIDE_LEAD = 0.25, 0.55
-_SMALL_SAMPLE = 8  # the bars rise by this over the number of points, since few can cluster by luck
+
 
 
 def with_count(search: PartitionSearch, count: int) -> np.ndarray:
@@ -30,9 +30,9 @@ def with_count(search: PartitionSearch, count: int) -> np.ndarray:
 def with_any_count(search: PartitionSearch) -> np.ndarray:
     """One cluster, knots aside, unless there are clear gaps or chance would do much worse."""
     found, points = _best_over_counts(search), search.terrain.points
-    luck = _SMALL_SAMPLE / len(points)
+    luck = 2 * (found.count + 2) / len(points)  # few points for each cluster can group by chance
     bar = found.merit - luck - (_NARROW_LEAD if is_narrow(points) else _WIDE_LEAD)
-    is_real = _usual_gap(points, found.labels) > _CLEAR_GAP * (1 + luck)
+    is_real = _usual_gap(points, found.labels) > _CLEAR_GAP * (1 + luck / 2)
     is_real = is_real or _search_of_a_cloud(points).at(found.count, to_beat=bar).merit < bar
     return with_knots(search, found.labels if is_real else np.zeros_like(found.labels))
 

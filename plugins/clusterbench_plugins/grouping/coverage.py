@@ -17,7 +17,7 @@ from .terrain import (
 )
 
 _BLOCK = 1024
-_POOL, _ROUNDS = 2000, 4
+_POOL, _ROUNDS = 2000, 8
 _SURE_MARGIN = 8  # log odds, past which the classifier needs no second opinion
 _CLOSER = 0.5  # of the squared distance to the sample: nearer than this, points are companions
 
@@ -62,7 +62,7 @@ def _nearest(points: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def covering_sample(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Rows: a random sample, and a few from each group that it missed, up to as many again."""
+    """Rows: a random sample, and a few from each group that it missed, up to twice as many."""
     if len(points) <= 2 * size:
         return np.arange(len(points))
     rows = rng.choice(len(points), size, replace=False)
@@ -77,7 +77,7 @@ def covering_sample(points: np.ndarray, size: int, rng: np.random.Generator) -> 
             [order[:_POOL], order[_POOL :: len(order) // _POOL + 1][: _POOL // 2]]
         )
         found = _missed(bearings(points[pool]), bearings(points[rows])) if len(pool) else []
-        added = pool[found][: 2 * size - len(rows)]
+        added = pool[found][: 3 * size - len(rows)]
         rows = np.concatenate([rows, added])
         if len(added) < size // 50:
             break

@@ -7,7 +7,7 @@ from .terrain import squared_distances
 
 _LARGEST = 15
 _TIGHT = 0.6  # the distances within a knot, over its gap to everything else
-_APART, _FAR_APART = 0.9, 3  # that gap, over the distances within the cluster that holds it
+_APART, _FAR_APART = 0.8, 3  # that gap, over the distances within the cluster that holds it
 _UNRELATED = 0.65  # from 0, as near to that cluster as its members are, to 1, as far as the others
 
 
@@ -36,4 +36,5 @@ def _is_knot(points: np.ndarray, labels: np.ndarray, rows: list[int]) -> bool:
     if gap > _FAR_APART * usual or not elsewhere.any():
         return gap > _FAR_APART * usual
     to_host, to_others = distances[:, in_host].mean(), distances[:, elsewhere].mean()
-    return to_host - usual > _UNRELATED * max(to_others - usual, 0)  # not just an odd variety
+    usual = min(usual, _APART * to_others)  # the host may be a heap of strays
+    return to_host - usual > _UNRELATED * (to_others - usual)  # not just an odd variety

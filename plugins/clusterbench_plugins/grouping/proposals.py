@@ -46,7 +46,7 @@ class PartitionSearch:
         self._trees = [self.average, Dendrogram.of_walks(terrain)]
         if is_narrow(points):
             self._single = Dendrogram(points, "single")
-            self._hops = self._single.heights()  # the longest hop on the easiest path
+            self._hops = self._single.heights() ** 1.25  # the longest hop on the easiest path
         else:
             self._trees.append(Dendrogram(bearings(points), "average"))
             self._smooth = _smoothest_axes(terrain)
