@@ -24,24 +24,26 @@ def of_clustering(features: np.ndarray | None, labels: np.ndarray) -> dict[str, 
     if not 1 < count < len(labels):
         return {"separation": 0.0, "silhouette": 0.0}
     points = _points(features, rows)
-    distances = _distances(points)
-    width = _silhouette(distances, labels)
+    squares = _squared_distances(points)
+    width = _silhouette(np.sqrt(squares), labels)
     cloud, parts = _clustered_cloud(points, count)
-    separation = (_leak(_distances(cloud), parts) + _LEAK_FLOOR) / (
-        _leak(distances, labels) + _LEAK_FLOOR
-    )
+    by_chance = _leak(_squared_distances(cloud), parts)
+    separation = (by_chance + _LEAK_FLOOR) / (_leak(squares, labels) + _LEAK_FLOOR)
     return {"separation": separation, "silhouette": width}
 
 
 def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    from sklearn.metrics import silhouette_score
-
-    if (labels == NOISE).any():
-        kept = np.flatnonzero(labels != NOISE)
-        distances, labels = distances[np.ix_(kept, kept)], labels[kept]
-    if len(np.unique(labels)) == len(labels):
+    """scikit-learn's, without noise. Its loop over the rows would cost more than a quick run."""
+    members = labels[:, None] == np.unique(labels[labels != NOISE])
+    is_kept, sizes = members.any(axis=1), members.sum(axis=0)
+    sums, members = (distances @ members.astype(np.float32))[is_kept], members[is_kept]
+    if len(sizes) == len(members):
         return 0.0
-    return float(silhouette_score(distances, labels, metric="precomputed"))
+    own_sizes = sizes[members.argmax(axis=1)]
+    inside = sums[members] / (own_sizes - 1).clip(1)
+    outside = np.where(members, np.inf, sums / sizes).min(axis=1)
+    widths = (outside - inside) / np.maximum(inside, outside).clip(1e-30)
+    return float(np.where(own_sizes > 1, widths, 0).mean())
 
 
 def _points(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -52,14 +54,14 @@ def _points(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return points - points.mean(axis=0)
 
 
-def _distances(points: np.ndarray) -> np.ndarray:
+def _squared_distances(points: np.ndarray) -> np.ndarray:
     squares = points @ points.T
     lengths = squares.diagonal().copy()
     squares *= -2
     squares += lengths
     squares += lengths[:, None]
     np.fill_diagonal(squares, 0)
-    return np.sqrt(squares.clip(0, out=squares), out=squares)
+    return np.abs(squares, out=squares)
 
 
 def _leak(distances: np.ndarray, labels: np.ndarray) -> float:
