@@ -191,10 +191,9 @@ def test_a_system_without_links_is_told_before_any_work(photos, monkeypatch):
 
 def test_a_sorting_grows_from_one_image(project):
     add_photos([0])
-    options = {"n_clusters": None, "clusterer": None}
-    assert sort(**options).frame.cluster.tolist() == [0]
+    assert sort(n_clusters=None, encoder=None, clusterer=None).frame.cluster.tolist() == [0]
     add_photos(range(1, 48))
-    grown = by_file(sort(**options))
+    grown = by_file(sort(n_clusters=None, clusterer="adaptive"))
     assert (
         accuracy([name[1] for name in grown], list(grown.values())) == 1 and grown["=0-0.png"] == 0
     )

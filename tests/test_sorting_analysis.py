@@ -99,6 +99,12 @@ def test_a_lone_old_image_is_joined_by_its_kind():
     assert extended(features, clusters).tolist() == (10 * kinds).tolist()
 
 
+def test_a_handful_of_unrelated_images_does_not_swallow_all_that_follows():
+    features, kinds = blobs(50, 40, 1, 1)
+    clusters = extended(features, np.where(kinds < 2, UNSORTED, 0), k=4)
+    assert clusters.tolist() == np.array([10, 11, 0, 0])[kinds].tolist()
+
+
 def test_a_correction_outweighs_its_neighbours_and_draws_its_copies():
     features = np.float32([[1, 0], [-1, 0], [0, 1], [0, 0], [9, 9]])
     clusters, originals = [0, 0, 7, UNSORTED, UNSORTED], np.array([-1, -1, -1, -1, 0])

@@ -15,7 +15,7 @@ from .neighbours import members_of, nearest, vectors
 _MOST_REFERENCES, _MOST_VALUES = 20_000, 40_000_000
 _VOTERS, _SHARPNESS, _WEIGHT_OF_A_PERSON = 10, 12, 3
 _SMALLEST_GROUP, _WORTH_SPLITTING = 3, 12
-_NEAREST = 3
+_NEAREST, _OUTNUMBERED = 3, 8
 # New images stand apart if they are this much nearer to each other than to any old group,
 # and this much farther from that group than its members are from each other.
 _APART, _BEYOND = 1.12, 1.12
@@ -108,27 +108,30 @@ def _new_groups(
         labels = cluster(np.concatenate([vectors(features, new), context]))[: len(new)]
         bands = np.where(labels == NOISE, -1, bands * (labels.max() + 1) + labels)
     for band, members in members_of(bands).items():
-        if band >= 0 and len(members) >= _SMALLEST_GROUP:
-            reach = {
-                home: _reach(features, voters.rows[voters.clusters == home], new[members], pictures)
-                for home in set(homes[members].tolist())
-            }
-            # Where most images are new, a few neighbours are all new by chance: ask for more.
-            margin = _BEYOND + (len(new) / (len(new) + len(voters.rows))) ** len(members) / 2
-            is_beyond = gaps[members] > margin * np.array([reach[h] for h in homes[members]])
-            if is_beyond.mean() > 0.5:
-                yield new[members]
+        if band < 0 or len(members) < _SMALLEST_GROUP:
+            continue
+        spread, excesses = _reach(features, fixed_sample(new[members], 100), pictures, 100), []
+        for home, own in members_of(homes[members]).items():
+            old = voters.rows[voters.clusters == home]
+            reach = _reach(features, old, pictures, _NEAREST)
+            # A group that is far outnumbered may be a mere handful of unrelated images.
+            is_outnumbered = np.sum(homes == home) >= _OUTNUMBERED * len(old) or np.isinf(reach)
+            excesses.append(gaps[members[own]] / (min(reach, spread) if is_outnumbered else reach))
+        # Where most images are new, a few neighbours are all new by chance: ask for more.
+        margin = _BEYOND + (len(new) / (len(new) + len(voters.rows))) ** len(members) / 2
+        if np.median(np.concatenate(excesses)) > margin:
+            yield new[members]
 
 
-def _reach(features: np.ndarray, old: np.ndarray, new: np.ndarray, pictures: np.ndarray) -> float:
-    """How far an old group's images usually are from their nearest fellows."""
-    count = min(_NEAREST, len(np.unique(pictures[old])) - 1)
-    if count == 0:  # a lone picture may be as far from the new ones as they are from each other
-        old = fixed_sample(new, 100)
-        count = len(old) - 1
-    rows = fixed_sample(old, 100)
-    kin = pictures[rows], pictures[old]
-    return float(np.median(nearest(features, rows, vectors(features, old), count, kin)[0].mean(1)))
+def _reach(features: np.ndarray, group: np.ndarray, pictures: np.ndarray, count: int) -> float:
+    """How far a group's images usually are from their `count` nearest fellows."""
+    count = min(count, len(np.unique(pictures[group])) - 1)
+    if count == 0:
+        return np.inf
+    rows = fixed_sample(group, 100)
+    kin = pictures[rows], pictures[group]
+    distances, _ = nearest(features, rows, vectors(features, group), count, kin)
+    return float(np.median(distances.mean(axis=1))) + 1e-30
 
 
 def _capacity(features: np.ndarray) -> int:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.snapshot import LoadFailure, Snapshot
-from ..errors import InputError, MethodFailed
+from ..data.snapshot import Snapshot
+from ..errors import InputError
 from ..execution.models import Model
 from ..files.cache import Cache
 from ..files.locks import locked
@@ -22,13 +22,14 @@ from .group_folders import COPIES, LINKS, require_links
 from .grouping import Say, group_anew, group_the_new, is_new_count
 from .layout import lay_out
 from .ledger import LEDGER, UNSORTED, Entries, Ledger, Recipe
-from .outputs import Material, folders_kept, require_apart, require_room, write_sorting
+from .outputs import Material, folders_kept, require_room, write_sorting
+from .planning import plan_sorting
 from .previous import read_previous
 from .recognition import recognise
 from .remoteness import typicality
-from .request import Request, recipe_of
+from .request import Request
 from .result import Sorting
-from .thumbnails import THUMBNAIL_SIDE, Thumbnails, thumbnail_size
+from .thumbnails import Thumbnails, thumbnail_size
 
 _MOST_LISTED = 60
 
@@ -84,23 +85,9 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
 
     before = previous.ledger.heading.recipe
     with Pipeline(request.experiment(before)[1], request.quiet) as pipeline:
-        inventory = pipeline.inventory()
-        if isinstance(inventory, LoadFailure):
-            raise MethodFailed(inventory.error)
-        if asked and inventory.kind != "files":
-            raise InputError("--links and --copy need image files, not arrays")
-        for source in inventory.sources[:1]:
-            require_apart(Path(source), out)
-        title, pipeline.experiment = request.experiment(before, inventory.kind == "table")
-        planned, *others = pipeline.plan([THUMBNAIL_SIDE])
-        snapshot = planned.snapshot
-        assert snapshot
-        if others:
-            raise InputError("a sweep needs `clusterbench run`: give a single method here")
-        say(f"Using {title}: {planned.row.title}")
-
+        planned, snapshot, recipe = plan_sorting(pipeline, request, before, say)
         today, originals, thumbnails = _survey(pipeline, snapshot, request.images)
-        recipe, known = recipe_of(pipeline.experiment), previous.ledger
+        known = previous.ledger
         if request.n_clusters is not None and is_new_count(recipe.n_clusters, known):
             known = Ledger()
         found, missing = recognise(today, known.entries, snapshot.is_files)

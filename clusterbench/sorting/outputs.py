@@ -42,12 +42,9 @@ def require_room(out: Path, folders: set[str]) -> None:
 
 
 def require_apart(source: Path, out: Path) -> None:
-    source, out = source.resolve(), out.resolve()
-    if source.is_relative_to(out) and source != out:
-        name = source.relative_to(out).as_posix()
-        written = [own for own in Manifest(out).names(GROUP) if f"{own}/".startswith(f"{name}/")]
-        if written or name == ASSIGNMENTS:
-            raise InputError(f"--out: writing to {out} would replace the input; choose another")
+    ours = (ASSIGNMENTS, SHEETS, THUMBNAILS, LINKS, COPIES)
+    if any(source.resolve().is_relative_to(out.resolve() / name) for name in ours):
+        raise InputError(f"--out: writing to {out} would replace the input; choose another")
 
 
 def write_sorting(

@@ -1,7 +1,6 @@
 """What a person asks of `cluster`, and the experiment that this comes to."""
 
 import importlib.util
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,9 @@ from ..errors import unknown
 from ..experiment.settings import Experiment, build_experiment
 from ..methods.registry import Registry
 from .ledger import Recipe
-from .thumbnails import THUMBNAIL_SIDE
 
 _RECIPES = ("pretrained", "scratch")
-_FOR_TABLES = ("raw", "adaptive")
+_PLAIN = ("raw", "adaptive")
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,8 @@ class Request:
     quiet: bool = False
     settings: dict[str, Any] = field(default_factory=dict)  # the experiment's own
 
-    def experiment(self, earlier: Recipe, is_table: bool = False) -> tuple[str, Experiment]:
-        """With what to call its method."""
+    def experiment(self, earlier: Recipe, is_plain: bool = False) -> tuple[str, Experiment]:
+        """With what to call its method. `is_plain` if there is nothing for a recipe to do."""
         installed = "pretrained" if importlib.util.find_spec("transformers") else "scratch"
         name = self.recipe or installed
         if name not in _RECIPES:
@@ -46,13 +44,12 @@ class Request:
         specs = earlier.encoder, earlier.clusterer
         if all(spec and ":" not in spec for spec in specs) and not self.recipe:
             title, (encoder, clusterer) = "the same method", specs
-        elif is_table:
-            title, (encoder, clusterer) = "the table's own columns", _FOR_TABLES
-        encoder = encoder if self.encoder is None else self.encoder
+        elif is_plain:
+            title, (encoder, clusterer) = "the data as it is", _PLAIN
         experiment = build_experiment(
-            datasets=[self._dataset(encoder)],
+            datasets=[without_labels(self.images)],
             protocol="all",
-            encoders=[encoder],
+            encoders=[encoder if self.encoder is None else self.encoder],
             clusterers=[clusterer if self.clusterer is None else self.clusterer],
             seeds=[earlier.seed if self.seed is None else self.seed],
             n_clusters="auto" if self.n_clusters is None else self.n_clusters,
@@ -62,14 +59,6 @@ class Request:
         experiment.command = ""
         is_own = self.encoder is not None or self.clusterer is not None
         return "your method" if is_own else title, experiment
-
-    def _dataset(self, encoder: Any) -> Any:
-        dataset = without_labels(self.images)
-        is_folder = isinstance(dataset, str) and os.path.isdir(self.images)
-        # This encoder reads the originals, so the first decoding may as well give the thumbnails.
-        if is_folder and str(encoder).partition("[")[0] == "pretrained":
-            return f"{dataset.removesuffix(']')},size={THUMBNAIL_SIDE}]"
-        return dataset
 
 
 def recipe_of(experiment: Experiment) -> Recipe:
