@@ -14,8 +14,8 @@ from PIL import Image
 
 import clusterbench
 from clusterbench.sorting import outputs
+from clusterbench.sorting.ledger import LEDGER, Ledger
 
-SIMPLE = ("--encoder", "raw", "--clusterer", "kmeans")
 IMAGES, KINDS = blob_images(48, (24, 24, 3), classes=4)
 TABLE = Path("out/assignments.csv")
 
@@ -50,15 +50,18 @@ def edit(changes):
     table[::-1].to_csv(TABLE, sep=";", index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
-def test_the_scratch_recipe_sorts_a_folder_and_finds_its_number_of_clusters(cli, photos):
-    add_photos(index for index in range(24, 48) if KINDS[index] < 3)
-    text = cli(
-        "cluster", "photos", "--recipe", "scratch", "--budget", "quick", "--out", "out"
-    ).stdout
+def test_the_scratch_recipe_finds_the_count_and_is_not_trained_again(photos):
+    add_photos(index for index in range(24, 44) if KINDS[index] < 3)
+    options = {"n_clusters": None, "encoder": None, "clusterer": None, "budget": "quick"}
+    summary = sort(recipe="scratch", **options).summary
+    assert "Using the scratch recipe" in summary and "33 images in 3 clusters" in summary
+    model = Ledger.load(Path("out", LEDGER)).heading.recipe.model
+    add_photos([44, 45, 46])
+    sort(**options)
     table = pd.read_csv(TABLE)
-    assert "Using the scratch recipe" in text and "36 images in 3 clusters" in text
     assert list(table) == ["path", "cluster", "name", "typicality", "duplicate_of"]
     assert accuracy([Path(path).name[1] for path in table.path], table.cluster) == 1
+    assert Ledger.load(Path("out", LEDGER)).heading.recipe.model == model != ""
     assert len(list(Path("out/sheets").glob("*.png"))) == 3
 
 

@@ -101,10 +101,10 @@ def _find_rows(ledger: Ledger, saved: Saved) -> np.ndarray:
 def _refuse_repeats(saved: Saved, unknown: np.ndarray, rows: np.ndarray, paths: set[str]) -> None:
     listed = {
         path: line
-        for line in np.flatnonzero(rows >= 0)
+        for line in np.flatnonzero(rows >= 0).tolist()
         if (path := plain_path(saved.paths[line])) in paths
     }
-    for line in unknown:
+    for line in unknown.tolist():
         other = listed.get(plain_path(saved.paths[line]), line)
         if saved.clusters[other] != saved.clusters[line]:
             raise InputError(

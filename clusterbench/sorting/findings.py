@@ -53,5 +53,5 @@ def cluster_label(number: int) -> str:
     return "noise" if number == NOISE else f"cluster-{number:02d}"
 
 
-def count_of(count: int, noun: str) -> str:
+def count_of(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -73,7 +73,7 @@ def group_the_new(
     extend(ledger, encoded.features, originals, functools.partial(pipeline.cluster, planned))
     n_founded = len(np.unique(clusters)) - n_before
     added = f"placed {is_new.sum():,} new" if is_new.any() else "found no new ones"
-    founded = f", in part as {count_of(n_founded, 'new cluster')}" * bool(n_founded)
+    founded = f", founding {count_of(n_founded, 'new cluster')}" * bool(n_founded)
     say(f"Kept {count_of(np.count_nonzero(~is_new), 'image')} in place, and {added}{founded}.")
     if is_new.mean() > 0.5:
         say("Most of the images are new, so --fresh may find better groups.")
