@@ -16,7 +16,7 @@ def pick_device(name: Device) -> torch.device:
     """`auto` is the first GPU that works, or else the CPU."""
     present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
     for kind in present:
-        if name in ("auto", kind) and present[kind]():
+        if name in ("auto", kind) and present[kind]():  # type: ignore[operator]
             if not (fault := _fault_of(kind)):
                 return torch.device(kind)
             cause = f"torch {torch.__version__} cannot compute on this {kind} GPU: {fault}"

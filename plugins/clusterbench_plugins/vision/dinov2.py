@@ -67,7 +67,7 @@ class Dinov2:
         change = self._linear(f"{layer}.attention.output.dense", mixed)
         tokens = tokens[:, :wanted].addcmul_(change, self.weights[f"{layer}.layer_scale1.lambda1"])
         hidden = self._linear(f"{layer}.mlp.fc1", self._norm(f"{layer}.norm2", tokens))
-        change = self._linear(f"{layer}.mlp.fc2", F.gelu(hidden, out=hidden))
+        change = self._linear(f"{layer}.mlp.fc2", F.gelu(hidden, out=hidden))  # type: ignore[call-arg]
         return tokens.addcmul_(change, self.weights[f"{layer}.layer_scale2.lambda1"])
 
     def _positions(self, side: int) -> Tensor:

@@ -99,7 +99,7 @@ def _of_processor(settings: dict[str, Any], usual_kind: str) -> Preprocessing:
 
     mean, deviation = settings.get("image_mean", mean), settings.get("image_std", deviation)
     if not settings.get("do_normalize", True):
-        mean, deviation = 0, 1
+        mean, deviation = 0, 1  # type: ignore[assignment]
     scale = settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 1
     resample = Image.Resampling(settings.get("resample", resample))
     return Preprocessing(side, resized, keeps_shape, resample, *_in_bytes(mean, deviation, scale))
