@@ -75,6 +75,7 @@ def test_flags_override_a_file_and_its_grids(tmp_path):
         ("budget = 'huge'", "budget"),
         ("= 1", "e.toml"),
         ("grid = 3", "grid"),
+        ("# nothing", "no settings"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, content, message):

@@ -172,6 +172,8 @@ def _read(file: Path) -> dict[str, Any]:
     try:
         content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         settings = {name.replace("-", "_"): value for name, value in content.items()}
+        if not settings:
+            raise ValueError("it has no settings")
         if len(settings) < len(content):
             raise ValueError("a setting is given twice, once with - and once with _")
         if isinstance(paper := settings.get("paper"), dict) and "figures" in paper:
