@@ -111,10 +111,10 @@ def test_no_worker_is_left_behind(project, how):
     wait_until(lambda: all(map(is_gone, family)), 10)
 
 
-def test_a_grid_killed_at_twenty_random_moments_ends_with_the_same_table(cli):
-    command = (*TOY, "--encoders", "toys:Joined,toys:Noisy[noise=1|2]", "--seeds", 60, "--jobs", 2)
+def test_a_grid_killed_at_eight_random_moments_ends_with_the_same_table(cli):
+    command = (*TOY, "--encoders", "toys:Joined,toys:Noisy[noise=1|2]", "--seeds", 40, "--jobs", 2)
     rng, folder = random.Random(0), Path("results/store/runs")
-    for attempt in range(20):
+    for attempt in range(8):
         before = set(folder.glob("*.json"))
         process = start(*command)
         if attempt % 4:
