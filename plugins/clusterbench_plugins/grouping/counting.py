@@ -16,7 +16,6 @@ _CLEAR_GAP = 4.4
 _NARROW_LEAD, _WIDE_LEAD = 0.25, 0.55
 
 
-
 def with_count(search: PartitionSearch, count: int) -> np.ndarray:
     proposals = [search.at(count)]
     rest = 2 * count - (with_knots(search, proposals[0].labels).max() + 1)
@@ -33,34 +32,38 @@ def with_any_count(search: PartitionSearch) -> np.ndarray:
     luck = 2 * (found.count + 2) / len(points)  # few points for each cluster can group by chance
     bar = found.merit - luck - (_NARROW_LEAD if is_narrow(points) else _WIDE_LEAD)
     is_real = _usual_gap(points, found.labels) > _CLEAR_GAP * (1 + luck / 2)
-    is_real = is_real or _search_of_a_cloud(points).at(found.count, to_beat=bar).merit < bar
+    is_real = is_real or _search_of_a_cloud(points).at(found.count).merit < bar
     return with_knots(search, found.labels if is_real else np.zeros_like(found.labels))
 
 
 def _best_over_counts(search: PartitionSearch) -> Proposal:
     """Counts grow by steps. Then the gaps beside the two best are halved, again and again."""
     tried: dict[int, Proposal] = {}
+
+    def leader() -> Proposal:
+        return max(tried.values(), key=lambda proposal: proposal.standing)
+
     count, most = 2, len(search.terrain.points) // 2
     while count not in tried:
         tried[count] = search.roughly_at(count)
-        lately = max(proposal.merit for other, proposal in tried.items() if 4 * other > count)
-        if count > _VERY_MANY and tried[count].merit < lately - MOST_POLISH_GAIN:
+        lately = max(proposal.standing for other, proposal in tried.items() if 4 * other > count)
+        if count > _VERY_MANY and tried[count].standing < lately - MOST_POLISH_GAIN:
             break
         count = min(most, max(count + 1, int(count * _COUNT_STEP)))
-    wanted = sorted(tried, key=lambda count: -tried[count].merit)
+    wanted = sorted(tried, key=lambda count: -tried[count].standing)
     while wanted:
         for count in wanted:
             if count <= MANY:
-                tried[count] = search.at(count, to_beat=best_of(list(tried.values())).merit)
+                tried[count] = search.at(count, to_beat=leader().standing)
             elif count not in tried:
                 tried[count] = search.roughly_at(count)
-        leaders = sorted(tried, key=lambda count: -tried[count].merit)[:2]
+        leaders = sorted(tried, key=lambda count: -tried[count].standing)[:2]
         wanted = [
             (low + high) // 2
             for low, high in itertools.pairwise(sorted(tried))
             if (low in leaders or high in leaders) and high - low > max(1, _COUNT_PRECISION * low)
         ]
-    found = best_of(list(tried.values()))
+    found = leader()
     return found if found.count <= MANY else search.at(found.count)
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from .proposals import SMALLEST_GROUP, PartitionSearch
-from .terrain import squared_distances
+from .terrain import is_narrow, squared_distances
 
 _LARGEST = 15
 _TIGHT = 0.6  # the distances within a knot, over its gap to everything else
-_APART, _FAR_APART = 0.8, 3  # that gap, over the distances within the cluster that holds it
+# That gap, over the distances within the cluster that holds it:
+_APART, _FAR, _FAR_IF_NARROW = 0.8, 1.8, 3
 _UNRELATED = 0.65  # from 0, as near to that cluster as its members are, to 1, as far as the others
 
 
@@ -33,8 +34,9 @@ def _is_knot(points: np.ndarray, labels: np.ndarray, rows: list[int]) -> bool:
     usual = 2 * points[in_host].var(axis=0, ddof=1).sum()
     if within >= _TIGHT * gap or gap <= _APART * usual:
         return False
-    if gap > _FAR_APART * usual or not elsewhere.any():
-        return gap > _FAR_APART * usual
+    is_far = gap > (_FAR_IF_NARROW if is_narrow(points) else _FAR) * usual
+    if is_far or not elsewhere.any():
+        return is_far
     to_host, to_others = distances[:, in_host].mean(), distances[:, elsewhere].mean()
     usual = min(usual, _APART * to_others)  # the host may be a heap of strays
     return to_host - usual > _UNRELATED * (to_others - usual)  # not just an odd variety

@@ -1,13 +1,18 @@
-"""How good a partition is, comparably across counts."""
+"""How good a partition is.
+
+The weights are those that did best over resamplings of many image sets, with different skews,
+counts and sizes. The results change little around them.
+"""
 
 import numpy as np
 
 from .terrain import Terrain, is_narrow, mean_distances
 
-_EVEN_BONUS, _EVEN_TOLERANCE = 0.12, 0.015
+_EVEN_BONUS, _EVEN_TOLERANCE = 0.14, 0.015
 _CRUMB = 0.2  # of the size of the average point's cluster
-_COARSENESS = 0.6
-_LUMP_COST, _ENTROPY_COST = 0.3, 0.1
+_VIEW_WEIGHTS = (0.4, 0.6)
+_ENTROPY_COST = 0.2
+_CUT_REFUND, _LUMP_COST, _COARSENESS = 0.6, 0.42, 0.6
 
 
 def silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
@@ -40,20 +45,24 @@ def _evenness(shares: np.ndarray) -> float:
 
 
 def merit(terrain: Terrain, labels: np.ndarray, width: float | None = None) -> float:
-    """Wide silhouettes and few cut links. Evenness settles the near-ties of groups that overlap.
-
-    `width` stands in for the silhouette.
-    """
+    """Among partitions of one count: wide silhouettes, and few cut links. Evenness settles the
+    near-ties of groups that overlap. `width` stands in for the silhouette."""
     shares, cut = np.bincount(labels) / len(labels), _cut(terrain, labels)
     bonus = _EVEN_BONUS * _evenness(shares)
     if width is None:
         width = _squared_silhouette(terrain.points, labels)
-    if is_narrow(terrain.points):
-        # Here even a border through a crowd cuts few links, and a far group hides the near ones.
-        cut = np.sqrt(cut / (1 - shares @ shares))
-        return width - cut + bonus - _COARSENESS / np.sqrt(len(shares))
+    if is_narrow(terrain.points):  # where even a border through a crowd cuts few links
+        return width - np.sqrt(cut / (1 - shares @ shares)) + bonus
     # The plain silhouette alone favours two halves, and the whitened one favours crumbs.
     widths = np.clip([width, _squared_silhouette(terrain.whitened, labels)], 1e-3, None)
-    # Cutting few links is no feat for a few large clusters, nor a wide silhouette for very many.
-    balance = _LUMP_COST * np.log(1 - shares @ shares) + _ENTROPY_COST * shares @ np.log(shares)
-    return np.log(widths).mean() - cut + balance + bonus
+    entropy = -shares @ np.log(shares)
+    return np.log(widths) @ _VIEW_WEIGHTS - cut - _ENTROPY_COST * entropy + bonus
+
+
+def handicap(terrain: Terrain, labels: np.ndarray) -> float:
+    """Added to the merit, to compare across counts: a few large clusters have it too easy."""
+    shares = np.bincount(labels) / len(labels)
+    if is_narrow(terrain.points):  # where one far group hides all the near ones
+        return -_COARSENESS / np.sqrt(len(shares))
+    # No worse than for two halves, or one dominant group would be cut up to avoid it.
+    return _CUT_REFUND * _cut(terrain, labels) + _LUMP_COST * np.log(max(1 - shares @ shares, 0.5))

@@ -10,13 +10,14 @@ from sklearn.cluster import KMeans
 
 from ..graph import one_blas_thread
 from ..linear import unit_rows
-from .merit import merit, silhouette
+from .merit import handicap, merit, silhouette
 from .polish import evened, polished
 from .terrain import Terrain, bearings, is_narrow, means
 from .trees import Dendrogram
 
 SMALLEST_GROUP = 3
 MOST_POLISH_GAIN = 0.3
+_HOP_POWER = 1.25  # at 2, as for distances, islands would beat every finer partition
 MANY = 50  # clusters, past which k-means is not tried
 
 
@@ -24,6 +25,7 @@ MANY = 50  # clusters, past which k-means is not tried
 class Proposal:
     labels: np.ndarray
     merit: float
+    standing: float  # among partitions of any count
 
     @property
     def count(self) -> int:
@@ -46,20 +48,21 @@ class PartitionSearch:
         self._trees = [self.average, Dendrogram.of_walks(terrain)]
         if is_narrow(points):
             self._single = Dendrogram(points, "single")
-            self._hops = self._single.heights() ** 1.25  # the longest hop on the easiest path
+            self._hops = self._single.heights() ** _HOP_POWER  # the longest on the easiest path
         else:
             self._trees.append(Dendrogram(bearings(points), "average"))
             self._smooth = _smoothest_axes(terrain)
 
-    def judged(self, labels: np.ndarray) -> Proposal:
-        return Proposal(labels, merit(self.terrain, labels))
+    def judged(self, labels: np.ndarray, width: float | None = None) -> Proposal:
+        value = merit(self.terrain, labels, width)
+        return Proposal(labels, value, value + handicap(self.terrain, labels))
 
     def at(self, count: int, to_beat: float = -np.inf) -> Proposal:
-        """Spares the work that is unlikely to lead past `to_beat`."""
+        """Spares the work that is unlikely to reach a standing of `to_beat`."""
         starts = self._judged_cuts(count, self._trees)
         # In few dimensions, straight borders may well be wrong.
         unpolished = starts + self._islands(count) if is_narrow(self.terrain.points) else []
-        if best_of(starts).merit < to_beat - MOST_POLISH_GAIN:
+        if max(start.standing for start in starts) < to_beat - MOST_POLISH_GAIN:
             return best_of(starts + unpolished)
         bar = best_of(starts).merit - MOST_POLISH_GAIN
         partitions = [start.labels for start in starts if start.merit > bar]
@@ -74,7 +77,7 @@ class PartitionSearch:
         if (labels := self._single.cut(count, SMALLEST_GROUP)) is None:
             return []
         width = silhouette(means(self._hops, labels).T, labels)
-        return [Proposal(labels, merit(self.terrain, labels, width))]
+        return [self.judged(labels, width)]
 
     def _judged_cuts(self, count: int, trees: list[Dendrogram]) -> list[Proposal]:
         """Those of `trees` that exist, and Ward's, which always does."""

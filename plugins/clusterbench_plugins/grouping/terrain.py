@@ -13,7 +13,7 @@ from ..linear import unit_rows
 
 _NARROW = 16  # in so few dimensions, the distance from the mean matters as much as the direction
 _COMPONENTS, _POLISHED_COMPONENTS = 128, 64
-_WHITENED_RANK = 15
+_WHITENED_RANK = 10
 _UNLIKE_UNITS = 30
 _NEIGHBORS = 15
 
@@ -22,7 +22,7 @@ def coordinates(features: np.ndarray) -> np.ndarray:
     """The leading principal components that vary, scaled to a total variance of 1."""
     components = clusterbench.principal_components(features := _in_one_unit(features), _COMPONENTS)
     total = components.variances.sum()
-    rank = max(1, np.count_nonzero(components.variances > 1e-6 * total))
+    rank = max(1, int(np.sum(components.variances > 1e-6 * total)))
     points = replace(components, axes=components.axes[:, :rank]).project(features)
     points /= np.sqrt(total) or 1
     if features.shape[1] > _NARROW and len(points) - 1 <= rank <= _NARROW:
