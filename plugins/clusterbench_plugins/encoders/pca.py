@@ -23,7 +23,8 @@ class PCA(clusterbench.Encoder):
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         self.components_ = clusterbench.principal_components(images, self.drop + self.n_components)
-        if (count := len(self.components_.variances)) <= self.drop:
+        self.dropped_ = min(self.drop, len(images) - 1)  # one or two images still get a feature
+        if (count := len(self.components_.variances)) <= self.dropped_:
             raise clusterbench.InputError(f"drop={self.drop} leaves none of the {count} components")
         return self
 
@@ -31,5 +32,5 @@ class PCA(clusterbench.Encoder):
         codes, variances = self.components_.project(images), self.components_.variances
         if self.whiten:
             codes /= np.sqrt(variances + 1e-6 * variances[0] + 1e-30)
-        codes = codes[:, self.drop :]
+        codes = codes[:, self.dropped_ :]
         return unit_rows(codes) if self.unit_length else codes
