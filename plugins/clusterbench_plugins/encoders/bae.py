@@ -44,7 +44,10 @@ class BAE(StackedAutoencoder):
 
     usual_steps = 600
     fewest_steps = 200
-    budgets = {"quick": QUICK, "paper": {**StackedAutoencoder.budgets["paper"], "hops": 0}}
+    budgets = {
+        "quick": QUICK,
+        "paper": {**StackedAutoencoder.budgets["paper"], "hops": 0, "learning_rate": 2.0},
+    }
 
     def check(self) -> None:
         super().check()
