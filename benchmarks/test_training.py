@@ -47,7 +47,8 @@ def plain_cae_epoch(images, device):
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_cae_epoch(race, load, device):
     images = load("mnist").images[:60_000]
-    cae = CAE(epochs=1, batch_size=256, code_noise=0, device=device, random_state=0)
+    plain = {"code_noise": 0, "whitening_rank": None}
+    cae = CAE(epochs=1, batch_size=256, device=device, random_state=0, **plain)
     (ours,) = race.ours(lambda: cae.fit(images)).loss_curve_
     seconds, theirs = race.peer(lambda: plain_cae_epoch(images, device))
     quality = f"mean loss {ours:.3f} against {theirs:.3f}"
@@ -60,6 +61,8 @@ def test_cae_epoch(race, load, device):
 def test_dense_networks_against_the_matrix_product_rate(race, load, name, precision):
     """The peer is the time that the epoch's products alone would take at the machine's best rate."""
     settings = {"precision": precision, "device": "cpu", "random_state": 0}
+    if name != "sae":
+        settings["whitening_rank"] = None
     if name == "single-ae":
         images, epochs = load("caltech10").images, 6
         model = SingleAE(view="sobel", pretrain_epochs=0, epochs=epochs, **settings)

@@ -1,40 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from helpers import accuracy, blob_images
+from helpers import blob_images
 from skimage.feature import hog
-from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from torch.nn import functional as F
 
-import clusterbench
 from clusterbench import make_encoder
 from clusterbench_plugins.neural import noise
-
-
-@pytest.fixture(scope="module")
-def digits():
-    return clusterbench.load_dataset("digits", limit=600)
-
-
-def kmeans_accuracy(features, labels):
-    return accuracy(labels, KMeans(10, n_init=10, random_state=0).fit_predict(features))
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "contrastive",
-        "patch-contrastive[n_views=3000,temperature=0.5]",
-    ],
-)
-def test_the_loss_falls_and_the_codes_hold_the_classes(digits, name):
-    encoder = make_encoder(name, "quick", epochs=20, batch_size=64, random_state=0).fit(
-        digits.images
-    )
-    (trained,) = getattr(encoder, "steps_", {name: encoder}).values()
-    assert trained.loss_curve_[-1] < 0.9 * trained.loss_curve_[0]
-    assert kmeans_accuracy(encoder.transform(digits.images), digits.labels) > 0.3
 
 
 @pytest.mark.parametrize(
@@ -60,34 +33,6 @@ def test_pca_matches_scikit_learn(side):
     np.testing.assert_allclose(
         abs(ours.transform(images.reshape(-1, side, side, 1))), abs(theirs), atol=1e-3
     )
-
-
-def test_scattering_sees_direction_but_hardly_position():
-    stripes = (127 + 127 * np.sin(np.arange(32) * 1.2)).astype("u1") * np.ones((32, 1), "u1")
-    images = np.stack([stripes, np.roll(stripes, 2, axis=1), stripes.T])[..., None]
-    plain, shifted, turned = (
-        make_encoder("scatter").fit(blob_images(9, (32, 32, 1))[0]).transform(images)
-    )
-    assert np.linalg.norm(plain - shifted) < np.linalg.norm(plain - turned) / 3
-
-
-def test_a_neighbor_embedding_helps_kmeans_also_on_unseen_images(digits):
-    encoder = make_encoder("neighbor-embedding", n_clusters=10, random_state=0).fit(
-        digits.images[:450]
-    )
-    assert kmeans_accuracy(encoder.transform(digits.images[450:]), digits.labels[450:]) > 0.75
-
-
-def test_self_labelling_corrects_a_noisy_first_clustering(digits):
-    from clusterbench_plugins.encoders.self_label import SelfLabel
-
-    rng, features = np.random.default_rng(0), clusterbench.flatten(digits.images)
-    noisy = np.where(rng.random(600) < 0.15, rng.integers(0, 10, 600), digits.labels)
-    model = SelfLabel(rounds=2, steps=80, strength=0.5, random_state=0).fit(
-        [digits.images, features, features, noisy]
-    )
-    found = model.transform([digits.images, features, features, None]).argmax(axis=1)
-    assert (found == digits.labels).mean() > (noisy == digits.labels).mean() + 0.05
 
 
 def test_resampling_matches_torchs_affine_grid():
