@@ -4,7 +4,9 @@ EXTRAS ?= cpu
 BIN := .venv/bin
 # The interpreter for test-oldest.
 OLDEST_PYTHON ?= $(PYTHON)
-QUICK_TESTS ?= $(patsubst %,tests/test_%.py,datasets devices images metrics pretrained spec stats) \
+QUICK_SUBJECTS := adaptive csv datasets devices images layouts metrics photos pretrained \
+	report_files spec stats
+QUICK_TESTS ?= $(patsubst %,tests/test_%.py,$(QUICK_SUBJECTS)) \
 	-k "not published and not real_data"
 
 .PHONY: run test test-oldest lint gpu bench bench-clustpy docs
