@@ -11,8 +11,9 @@ from .terrain import Terrain, is_narrow, mean_distances
 _EVEN_BONUS, _EVEN_TOLERANCE = 0.14, 0.015
 _CRUMB = 0.2  # of the size of the average point's cluster
 _VIEW_WEIGHTS = (0.4, 0.6)
-_ENTROPY_COST = 0.2
-_CUT_REFUND, _LUMP_COST, _COARSENESS = 0.6, 0.42, 0.6
+_ENTROPY_COST = 0.5  # a spare cluster is better spent on a small group than on halving a large one
+_CUT_REFUND, _ENTROPY_REFUND = 0.6, 0.3
+_LUMP_COST, _COARSENESS = 0.42, 0.6
 
 
 def silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
@@ -36,11 +37,15 @@ def _cut(terrain: Terrain, labels: np.ndarray) -> float:
     return float(graph.data @ crosses / graph.data.sum())
 
 
+def _entropy(shares: np.ndarray) -> float:
+    return float(-shares @ np.log(shares))
+
+
 def _evenness(shares: np.ndarray) -> float:
     """Near 1 for sizes too alike to be a coincidence, crumbs aside, and near 0 for all others."""
     shares = shares[shares > _CRUMB * (shares @ shares)]
     shares = shares / shares.sum()
-    divergence = shares @ np.log(shares * len(shares))
+    divergence = np.log(len(shares)) - _entropy(shares)
     return float(np.exp(-divergence / _EVEN_TOLERANCE) * (1 - 1 / len(shares)) ** 2)
 
 
@@ -55,8 +60,7 @@ def merit(terrain: Terrain, labels: np.ndarray, width: float | None = None) -> f
         return width - np.sqrt(cut / (1 - shares @ shares)) + bonus
     # The plain silhouette alone favours two halves, and the whitened one favours crumbs.
     widths = np.clip([width, _squared_silhouette(terrain.whitened, labels)], 1e-3, None)
-    entropy = -shares @ np.log(shares)
-    return np.log(widths) @ _VIEW_WEIGHTS - cut - _ENTROPY_COST * entropy + bonus
+    return np.log(widths) @ _VIEW_WEIGHTS - cut - _ENTROPY_COST * _entropy(shares) + bonus
 
 
 def handicap(terrain: Terrain, labels: np.ndarray) -> float:
@@ -65,4 +69,6 @@ def handicap(terrain: Terrain, labels: np.ndarray) -> float:
     if is_narrow(terrain.points):  # where one far group hides all the near ones
         return -_COARSENESS / np.sqrt(len(shares))
     # No worse than for two halves, or one dominant group would be cut up to avoid it.
-    return _CUT_REFUND * _cut(terrain, labels) + _LUMP_COST * np.log(max(1 - shares @ shares, 0.5))
+    lumpiness = -np.log(max(1 - shares @ shares, 0.5))
+    refund = _CUT_REFUND * _cut(terrain, labels) + _ENTROPY_REFUND * _entropy(shares)
+    return refund - _LUMP_COST * lumpiness
