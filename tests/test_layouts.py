@@ -64,6 +64,11 @@ def said(dataset):
         ("fruit/v2/test/*", ["fruit/v2/train/*"]),
         ("test/photos/*", ["train/photos/*"]),
         ("*/test", ["*/train"]),
+        *(("val/*", ["train/*", f"test/{only}"]) for only in ("unlabeled", "all", "0", "a/b")),
+        ("val/*", ["train/*", "test/test_images"]),
+        ("cars_test/test/*", ["cars_train/train/*"]),
+        ("test/b/*", ["train/a/*"]),
+        ("test/*", ["train/cat"]),
     ],
 )
 def test_splits_by_any_name(held_out, others):
@@ -107,6 +112,20 @@ def test_an_unclear_layout_names_the_option_that_settles_it(folders):
         read("set")
     assert read("set", class_depth=2).labels == CLASSES * len(folders)
     assert set(read("set", class_depth=1).labels) == {folder[:-2] for folder in folders}
+
+
+def test_case_parts_classes_only_within_a_split():
+    make("train/Cat", "train/A", "train/a", "test/cat", "test/A", "val/CAT")
+    data = read("set")
+    assert sorted(data.labels) == ["A", "A", "a", "cat", "cat", "cat"]
+    assert "Cat as cat" in said(data) and "only one class in val" in said(data)
+
+
+@pytest.mark.parametrize("split", ["train/*", "seg_train/images/*"])
+def test_a_split_with_classes_is_not_itself_a_class(split):
+    make(split, "extra")
+    with pytest.raises(InputError, match="looks like a split"):
+        read("set")
 
 
 def test_splits_and_classes_in_one_name_get_a_message():

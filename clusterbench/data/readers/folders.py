@@ -49,15 +49,22 @@ def _label(dataset: Dataset, names: list[str], class_depth: int | None) -> None:
     classes = {parent: "".join(places[trail].below[:1]) for parent, trail in trails.items()}
     splits = {parent: places[trail].split for parent, trail in trails.items()}
 
-    labelled_splits = {splits[parent] for parent in trails if classes[parent]}
-    if loose := [p for p in trails if not classes[p] and splits[p] in labelled_splits]:
+    found: dict[str, set[str]] = defaultdict(set)  # the classes of each split that has any
+    for parent in filter(classes.get, trails):
+        found[splits[parent]].add(classes[parent])
+    if loose := [p for p in trails if not classes[p] and splits[p] in found]:
         raise _loose(examples[loose[0]])
+    if spelt := _respellings(found):
+        classes = {parent: spelt.get(name, name) for parent, name in classes.items()}
+        dataset.remark(f"Read {some(f'{name} as {spelt[name]}' for name in sorted(spelt))}.")
     if len(set(classes.values()) - {""}) > 1:
         dataset.labels = [classes[parent] or str(UNLABELLED) for parent in parents]
     if any(splits.values()):
         hold_out(dataset, [splits[parent] for parent in parents])
-    if dataset.labels and (bare := sorted(set(splits.values()) - labelled_splits)):
+    if dataset.labels and (bare := sorted(set(splits.values()) - found.keys())):
         dataset.remark(f"The images in {some(bare)} have no class, and so are not scored.")
+    if dataset.labels and (narrow := sorted(split for split in found if len(found[split]) == 1)):
+        dataset.remark(f"There is only one class in {some(narrow)}.")
 
 
 def _places(trails: Collection[_Trail], class_depth: int | None) -> dict[_Trail, _Place]:
@@ -73,19 +80,36 @@ def _places(trails: Collection[_Trail], class_depth: int | None) -> dict[_Trail,
         return {trail: _Place("", trail[top:]) for trail in trails}
     if level > top:
         return {trail: _Place(trail[level], trail[top:]) for trail in trails}
+    return _below_splits(trails, top)
+
+
+def _below_splits(trails: Collection[_Trail], top: int) -> dict[_Trail, _Place]:
+    """A split's only subfolder is looked through, unless another split has that class."""
+    splits: dict[str, list[_Trail]] = defaultdict(list)
+    for trail in trails:
+        splits[trail[top]].append(trail)
+    stems = {split: _shared(own) for split, own in splits.items()}
+    branches = (trail[len(stems[trail[top]]) :] for trail in trails)
+    classes = {branch[0].casefold() for branch in branches if branch} - _WRAPPERS
     places: dict[_Trail, _Place] = {}
-    for split in {trail[top] for trail in trails}:
-        own = [trail for trail in trails if trail[top] == split]
-        start = top + 1
-        for name in _shared(own)[start:]:
-            is_shared = all(trail[start : start + 1] == (name,) for trail in trails)
-            if not (
-                is_shared or name.lower() in _WRAPPERS or parse_split(name) == parse_split(split)
-            ):
-                break
-            start += 1
-        places |= {trail: _Place(split, trail[start:]) for trail in own}
+    for split, stem in stems.items():
+        depths = range(top + 1, len(stem))
+        start = next((n for n in depths if stem[n].casefold() in classes), len(stem))
+        places |= {trail: _Place(split, trail[start:]) for trail in splits[split]}
     return places
+
+
+def _respellings(classes: dict[str, set[str]]) -> dict[str, str]:
+    """`train/Cat` and `test/cat` are one class; `A` and `a` in one split are two."""
+    spellings: dict[str, set[str]] = defaultdict(set)
+    for name in set().union(*classes.values()):
+        spellings[name.casefold()].add(name)
+    return {
+        name: max(names)
+        for names in spellings.values()
+        if all(len(names & own) < 2 for own in classes.values())
+        for name in names - {max(names)}
+    }
 
 
 def _shared(trails: Collection[_Trail]) -> list[str]:
@@ -123,11 +147,14 @@ def _require_plain_classes(trails: Collection[_Trail], top: int) -> None:
     options = f"set class_depth={top + 1} if the classes are {some(sorted(inside), 3)}"
     options += f", or class_depth={top + 2} if they are {some(below, 3)}" * bool(below)
     options += f" (as in photos[class_depth={top + 1 + bool(below)}])"
-    if len({roles[name] for name in named}) > 1 and (
+    has_classes = any(sum(trail[top] == name for trail in trails) > 1 for name in named)
+    are_several = len({roles[name] for name in named}) > 1 and (
         len(bare) > 1 or len(named) == len(inside) > 2 or any(map(inside.get, named))
-    ):
+    )
+    if has_classes or are_several:
+        looks = "look like splits" if len(named) > 1 else "looks like a split"
         raise InputError(
-            f"{some(named)} look like splits, but the layout is not train/CLASS and test/CLASS "
+            f"{some(named)} {looks}, but the layout is not train/CLASS and test/CLASS "
             f"alone: arrange it so, or {options}"
         )
     largest = sorted(inside, key=lambda name: (-len(inside[name]), name))[:2]
