@@ -5,9 +5,10 @@ import pytest
 
 from clusterbench.errors import InputError
 from clusterbench.sorting.assignments import read_assignments
+from clusterbench.sorting.duplicates import looks_of, outlines
 from clusterbench.sorting.edits import take_edits
 from clusterbench.sorting.ledger import UNSORTED, Entries, Heading, Ledger
-from clusterbench.sorting.recognition import recognise
+from clusterbench.sorting.recognition import looks_of_rows, recognise
 
 WRITTEN = {"a": "0,cats", "b": "0,cats", "c": "1,dogs", "d": "1,dogs", "e": "2,", "f": "2,"}
 NAMES = {0: "cats", 1: "dogs"}
@@ -45,6 +46,8 @@ def save(ledger, tmp_path):
         ({"a": None}, [0, 0, 1, 1, 2, 2], NAMES),
         ({"a": "1,cats"}, [1, 0, 1, 1, 2, 2], NAMES),
         ({"a": "1,CATS.", "f": "2,\nTotal,4,"}, [1, 0, 1, 1, 2, 2], NAMES),
+        ({"a": "0,owls", "b": "1,owls"}, [0, 1, 1, 1, 2, 2], {0: "owls", 1: "dogs"}),
+        ({"a": "0,owls", "b": "2,owls"}, [0, 2, 1, 1, 2, 2], {0: "owls", 1: "dogs"}),
         ({"a": "2,cats"}, [2, 0, 1, 1, 2, 2], NAMES),
         ({"a": "9,cats"}, [9, 0, 1, 1, 2, 2], NAMES),
         ({"a": "9,lions"}, [9, 0, 1, 1, 2, 2], NAMES | {9: "lions"}),
@@ -91,12 +94,22 @@ def test_whatever_the_page_saves_is_taken_as_it_stands(save, seed):
 def test_a_group_can_get_its_former_name_back(save):
     save(b="0,kittens")
     assert save()[1] == NAMES
+    save(e="0,cats", f="0,kittens")
+    assert save(a="0,cats", b="0,kittens", e="0,kittens", f="0,kittens")[1] == NAMES
+
+
+def test_rows_are_found_after_a_spreadsheet_has_spoilt_their_paths(save, ledger):
+    ledger.entries.paths[:] = ["000", "007", "/p/café.png", "/p/cafè.png", "/p/дом.png", "/p/x.png"]
+    mangled = "/p/café.png,2,thé\n/p/cafè.png,0,\n".encode().decode("cp1252")
+    text = f"path,cluster,name\n0,1,\n7,0,cats\n{mangled}/p/???.png,1,\n"
+    assert save(text.encode()) == ([1, 0, 2, 0, 1, 2], {0: "cats", 2: "thé"})
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"e": "2,owls", "f": "2,hawks"}, "two new names, 'owls' on line 6 and 'hawks' on line 7"),
+        ({"b": None, "renamed": "2,"}, "line 7: /photos/renamed.jpg is not an image of this"),
         ({"b": "1.5,"}, "line 3: the cluster '1.5'"),
         ({"b": "#N/A,"}, "line 3: the cluster '#N/A'"),
         ({"f": "2,\n/photos/a.jpg,2,"}, "lines 2 and 8 put /photos/a.jpg in different clusters"),
@@ -124,7 +137,20 @@ def test_images_are_known_by_content_then_by_path():
     known.clusters[:] = range(7)
     known.looks[:, 1] = 50
     today = entries(["kept", "a-copy", "new-name", "x", "y", "retouched", "replaced"], "1124389")
-    today.looks[:, 1] = [50, 50, 50, 50, 50, 47, -50]
-    found, missing = recognise(today, known, are_files=True)
+    today.looks[:, 1] = [50, 50, 50, 50, 50, 47, 5]
+    found, missing = recognise(today, known, "names")
     assert found.clusters.tolist() == [0, UNSORTED, 1, 3, 2, 4, UNSORTED]
     assert np.array_equal(found.paths, today.paths) and missing.clusters.tolist() == [5, 6]
+
+
+def test_a_changed_image_or_row_is_known_by_its_look_its_note_or_its_id():
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 4, 4, 1), np.uint8)
+    known, today = entries("abc", "123"), entries("abc", "456")
+    known.clusters[:], known.notes["to do"] = range(3), np.array(["", "print", ""], object)
+    known.looks = looks_of(outlines(pixels[:3]))
+    today.looks = looks_of(outlines(np.stack([np.rot90(pixels[0]), pixels[3], pixels[3]])))
+    assert recognise(today, known, "names")[0].clusters.tolist() == [0, 1, UNSORTED]
+    assert recognise(today, known, "ids")[0].clusters.tolist() == [0, 1, 2]
+    table = np.array([[1.2345678, 5], [2.3456789, 6], [3, 7]])
+    known.looks, today.looks = looks_of_rows(table), looks_of_rows(table.round(3)[[0, 2, 1]])
+    assert recognise(today, known, "positions")[0].clusters.tolist() == [0, UNSORTED, UNSORTED]

@@ -1,5 +1,6 @@
 """`assignments.csv`: writing it, and reading it as a person has saved it."""
 
+import contextlib
 import itertools
 import re
 from dataclasses import dataclass, field
@@ -64,10 +65,17 @@ def read_assignments(path: Path) -> Saved:
         saved.paths.append(row.cell(ours["path"]))
         saved.clusters.append(_cluster(row.cell(ours["cluster"]), row.line))
         if saved.names is not None:
-            saved.names.append(normalise(require_utf8(row.cell(ours["name"]), row.line)))
+            saved.names.append(normalise(unmangled(require_utf8(row.cell(ours["name"]), row.line))))
         for title, column in added.items():
-            saved.notes[title].append(require_utf8(row.cell(column), row.line))
+            saved.notes[title].append(unmangled(require_utf8(row.cell(column), row.line)))
     return saved
+
+
+def unmangled(text: str) -> str:
+    """Excel opens UTF-8 as Windows-1252, and then saves `café` as `cafÃ©`."""
+    with contextlib.suppress(UnicodeError):
+        return text.encode("cp1252").decode()
+    return text
 
 
 def _cluster(cell: str, line: int) -> int | str:

@@ -4,7 +4,6 @@ A change is whatever differs from the ledger. An image whose row is gone stays a
 """
 
 import collections
-import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ import numpy as np
 
 from ..errors import InputError
 from .assignments import Saved
-from .ledger import UNSORTED, Entries, Ledger, Matching
-from .recognition import file_name, plain_path
+from .ledger import UNSORTED, Entries, Ledger
+from .row_matching import find_entries
 
 
 @dataclass(slots=True)
@@ -32,11 +31,12 @@ class _Line:
 
 def take_edits(ledger: Ledger, saved: Saved) -> None:
     was_empty = not len(ledger.entries)
-    rows = _find_rows(ledger, saved)
+    rows = find_entries(ledger, saved)
     entries, names = ledger.entries, ledger.heading.names
     lines = list(_lines(saved, entries[rows], names))
     ledger.new_numbers(0)
     ledger.heading.next_number = max([ledger.heading.next_number, *(x.cluster + 1 for x in lines)])
+    _leave_names_behind(lines)
     _move_strays_by_name(lines, names)
     _name_groups(lines, names)
     _place_by_name(lines, ledger)
@@ -59,6 +59,8 @@ def take_edits(ledger: Ledger, saved: Saved) -> None:
 
 
 def _lines(saved: Saved, entries: Entries, names: dict[int, str]) -> Iterator[_Line]:
+    if not _is_old_version(saved, entries, names):
+        entries.stale_clusters[:] = entries.stale_names[:] = ""
     for index, (cell, before) in enumerate(zip(saved.clusters, entries.clusters.tolist())):
         name, stale_name = saved.names[index] if saved.names else "", entries.stale_names[index]
         if (cell, name) == (entries.stale_clusters[index], stale_name) != ("", ""):
@@ -75,42 +77,23 @@ def _lines(saved: Saved, entries: Entries, names: dict[int, str]) -> Iterator[_L
             yield _Line(saved.lines[index], before, cluster, name, is_typed)
 
 
-def _find_rows(ledger: Ledger, saved: Saved) -> np.ndarray:
-    """Each line's entry. A path that is new gets one, in case its image turns up."""
-    paths, known = saved.paths, ledger.entries.paths
-    matching = Matching(len(paths), len(known))
-    matching.match(paths.__getitem__, known.__getitem__)
-    matching.match(lambda line: plain_path(paths[line]), lambda row: plain_path(known[row]))
-    matching.match(
-        lambda line: (
-            None if os.path.isabs(p := paths[line]) and os.path.exists(p) else file_name(p)
-        ),
-        lambda row: file_name(known[row]),
-        only_unique=True,
-    )
-    if len(known) and not matching.is_taken.any():
-        raise InputError("it lists none of this sorting's images")
-    rows, unknown = matching.partners, np.flatnonzero(matching.partners < 0)
-    if len(unknown):
-        _refuse_repeats(saved, unknown, rows, {plain_path(paths[line]) for line in unknown})
-    rows[unknown] = len(known) + np.arange(len(unknown))
-    ledger.entries += Entries.blank(paths[line] for line in unknown)
-    return rows
+def _is_old_version(saved: Saved, entries: Entries, names: dict[int, str]) -> bool:
+    """Whether the rows that we overruled are still mostly as they were read, not as we wrote them."""
+    votes = 0
+    for index in np.flatnonzero((entries.stale_clusters != "") | (entries.stale_names != "")):
+        cells = saved.clusters[index], saved.names[index] if saved.names else ""
+        cluster, stale = int(entries.clusters[index]), entries.stale_clusters[index]
+        votes += cells[0] in (stale, cluster) and cells[1] == entries.stale_names[index]
+        votes -= cells == (cluster, names.get(cluster, ""))
+    return votes > 0
 
 
-def _refuse_repeats(saved: Saved, unknown: np.ndarray, rows: np.ndarray, paths: set[str]) -> None:
-    listed = {
-        path: line
-        for line in np.flatnonzero(rows >= 0).tolist()
-        if (path := plain_path(saved.paths[line])) in paths
-    }
-    for line in unknown.tolist():
-        other = listed.get(plain_path(saved.paths[line]), line)
-        if saved.clusters[other] != saved.clusters[line]:
-            raise InputError(
-                f"lines {saved.lines[other]} and {saved.lines[line]} put {saved.paths[line]} "
-                "in different clusters: delete one of them"
-            )
+def _leave_names_behind(lines: list[_Line]) -> None:
+    """A name that was filled down a group does not go along with a row that then leaves it."""
+    given = {(line.cluster, line.name) for line in lines if line.has_stayed}
+    for line in lines:
+        if line.cluster not in (line.before, UNSORTED) and (line.before, line.name) in given:
+            line.is_typed = False
 
 
 def _move_strays_by_name(lines: list[_Line], names: dict[int, str]) -> None:

@@ -25,7 +25,7 @@ from .ledger import LEDGER, UNSORTED, Entries, Ledger, Recipe
 from .outputs import Material, folders_kept, require_room, write_sorting
 from .planning import plan_sorting
 from .previous import read_previous
-from .recognition import recognise
+from .recognition import Naming, looks_of_rows, recognise
 from .remoteness import typicality
 from .request import Request
 from .result import Sorting
@@ -90,7 +90,7 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
         known = previous.ledger
         if request.n_clusters is not None and is_new_count(recipe.n_clusters, known):
             known = Ledger()
-        found, missing = recognise(today, known.entries, snapshot.is_files)
+        found, missing = recognise(today, known.entries, _naming(snapshot))
         ledger = Ledger(known.heading, found)
         if is_extended := bool((found.clusters >= 0).any()):
             if request.n_clusters is None:
@@ -130,6 +130,7 @@ def _survey(
     today = Entries.blank(snapshot.names() or (f"{source}#{i}" for i in snapshot.array("indices")))
     today.ids = np.array(snapshot.array("ids"))
     if snapshot.is_table:
+        today.looks = looks_of_rows(pipeline.cache.read(snapshot.inventory.arrays["rows"]))
         return today, find_originals(today.ids), None
     pixels = pipeline.pixels(snapshot)
     sizes = np.broadcast_to(pixels.shape[2:0:-1], (len(pixels), 2))
@@ -140,6 +141,12 @@ def _survey(
     if size := thumbnail_size(pixels, sizes):
         pixels = pipeline.pixels(snapshot, size)
     return today, originals, Thumbnails(pixels, sizes)
+
+
+def _naming(snapshot: Snapshot) -> Naming:
+    if not (snapshot.is_files or "names" in snapshot.columns):
+        return "positions"
+    return "ids" if snapshot.is_table else "names"
 
 
 def _describe(findings: Findings, n_missing: int, noun: str) -> Iterator[str]:

@@ -1,12 +1,17 @@
 """Which of today's images the ledger already knows."""
 
+import itertools
 import re
 import unicodedata
+from typing import Literal
 
 import numpy as np
 
-from .ledger import Entries, Matching
+from ..plugin.arrays import batches
+from .ledger import LOOK_SIZE, Entries, Matching
 
+# What the paths are: a picture's name, a table's own id for a row, or only a place in an array.
+Naming = Literal["names", "ids", "positions"]
 _RETOUCH = 0.35  # how far a look may move, as a share of its contrast
 
 
@@ -20,7 +25,7 @@ def file_name(path: str) -> str:
     return re.split(r"[/\\]", plain_path(path))[-1]
 
 
-def recognise(today: Entries, known: Entries, are_files: bool) -> tuple[Entries, Entries]:
+def recognise(today: Entries, known: Entries, naming: Naming) -> tuple[Entries, Entries]:
     """Today's images with all that is known of them, and the known ones that are missing."""
     matching = Matching(len(today), len(known))
 
@@ -28,8 +33,10 @@ def recognise(today: Entries, known: Entries, are_files: bool) -> tuple[Entries,
         if not known.ids[theirs]:
             return True
         new, old = today.looks[ours].astype(float), known.looks[theirs].astype(float)
-        is_alike = np.linalg.norm((new - old)[1:]) <= _RETOUCH * np.linalg.norm(old[1:]) + 1
-        return are_files and bool(is_alike or known.is_placed[theirs])
+        if naming == "positions":
+            return np.allclose(new, old, rtol=0.01, atol=0.01)
+        is_edited = known.is_placed[theirs] or any(cells[theirs] for cells in known.notes.values())
+        return naming == "ids" or is_edited or _are_alike(new, old)
 
     matching.match(
         lambda row: (today.ids[row], today.paths[row]),
@@ -53,3 +60,19 @@ def recognise(today: Entries, known: Entries, are_files: bool) -> tuple[Entries,
     found = (known + Entries.blank([""]))[matching.partners]  # -1 takes the blank one
     found.paths, found.ids, found.looks = today.paths, today.ids, today.looks
     return found, known[~matching.is_taken]
+
+
+def _are_alike(new: np.ndarray, old: np.ndarray) -> bool:
+    """Also if turned or mirrored, which transposes a look and changes the sign of odd waves."""
+    signs = (np.ones(4), np.array([1, -1, 1, -1]))
+    views = itertools.product((new.reshape(4, 4), new.reshape(4, 4).T), signs, signs)
+    changes = [(view * np.outer(down, across)).ravel() - old for view, down, across in views]
+    least = np.linalg.norm(np.array(changes)[:, 1:], axis=1).min()
+    return bool(least <= _RETOUCH * np.linalg.norm(old[1:]) + 1)
+
+
+def looks_of_rows(table: np.ndarray) -> np.ndarray:
+    """Enough of each row to know it again after rounding."""
+    values = np.concatenate([np.array(block[:, :LOOK_SIZE]) for block in batches(table)])
+    scaled = np.arcsinh(values / (np.abs(values).mean(axis=0) + 1e-30))
+    return np.pad(scaled, ((0, 0), (0, LOOK_SIZE - values.shape[1]))).astype(np.float16)
