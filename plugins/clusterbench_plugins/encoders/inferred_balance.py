@@ -17,6 +17,7 @@ from ..linear import unit_rows
 _JUDGING_SAMPLE = 3000
 _FEWEST_MEMBERS = 4  # in the average cluster, for sizes to be worth evening
 _OUTPUTS = 320  # of all the rival's heads together
+_USUAL_COUNT = 10  # among more clusters, merit gains more by lumping similar ones together
 _SHARPNESS = 10
 
 
@@ -26,9 +27,9 @@ class InferredBalance(clusterbench.Encoder):
 
     The `clusterer` parts the `features`, and `linear-head` parts the `rival_features` into as many
     clusters of about equal size. The rival wins if its merit in the `features`, as `adaptive`
-    measures it, is within `tolerance`: where groups overlap, evenness is the better guide, and
-    where they are uneven it costs much merit. With 0 there is no rival. Unseen images get
-    probabilities from the clusters' centres.
+    measures it, is within `tolerance`, which past ten clusters grows with the root of their number.
+    Where groups overlap, evenness is the better guide; where they are uneven it costs much merit.
+    With 0 there is no rival. Unseen images get probabilities from the clusters' centres.
     """
 
     features: str = "consensus"
@@ -54,7 +55,8 @@ class InferredBalance(clusterbench.Encoder):
             rival = LinearHead(n_clusters=count, n_init=heads, random_state=self.random_state)
             even = rival.fit_predict(rival_features)
             cost = _merit_lost(features[rows], labels[rows], even[rows])
-            is_even = len(set(even)) == count and cost <= self.tolerance
+            allowed = self.tolerance * max(1, count / _USUAL_COUNT) ** 0.5
+            is_even = len(set(even)) == count and cost <= allowed
             clusterbench.note(evened=is_even)
             labels = even if is_even else labels
         kept = np.unique(labels[labels >= 0]) if count else labels[:1]
