@@ -59,6 +59,25 @@ TABLES = {
     "repeating id": with_first("patientId", SHUFFLED // 4),
     "id by another name": with_first("Kunde", np.arange(60) ** 2 + 1000),
     "shuffled index": with_first("n", SHUFFLED),
+    **{
+        f"id named {name}": with_first(name, SHUFFLED * 13)
+        for name in ("patient", "subject", "customer", "CustomerNo", "SKU", "InvoiceNo", "ID_1")
+    },
+    "repeating id in one word": with_first("customerid", SHUFFLED // 3 + 1000),
+    **{
+        f"labels again as {name}": with_first(name, np.array(codes * 20))
+        for name, codes in {
+            "label_idx": [0, 1, 2],
+            "label_encoded": [2, 0, 1],
+            "class_num": [10, 20, 40],
+            "species_code": [7, 3, 90],
+            "target_enc": [1, 2, 3],
+            "k": [1, 0, 2],
+            "label_cat": [True, False, False],
+        }.items()
+    },
+    "0,1,2,group": FRAME.set_axis([0, 1, 2, "group"], axis=1).to_csv(index=False),
+    "one-hot labels": FRAME.join(pd.get_dummies(FRAME.label, prefix="class")).to_csv(),
     "dates": with_first("day", pd.date_range("2024-01-01", periods=60)),
     "fold and earlier clusters": FRAME.assign(
         fold=SHUFFLED % 5, kmeans_label=SHUFFLED % 3
@@ -80,6 +99,65 @@ def test_an_unlabelled_table_with_or_without_pandas_numbering(header, index):
     assert np.array_equal(data.features, VALUES) and data.labels is None
 
 
+NOISE = np.random.default_rng(1).normal(size=(60, 8))
+COUNTS = np.random.default_rng(1).integers(0, 4000, (60, 8))
+
+
+@pytest.mark.parametrize("index", [None, "", "Country"])
+@pytest.mark.parametrize(
+    ("values", "header"),
+    [
+        (NOISE, range(400, 480, 10)),
+        (NOISE, [0, 1, 2, 4, 5, 6, 7, 8]),
+        (NOISE, [1, 2]),
+        (NOISE, [7, 3, 5]),
+        (NOISE, [400.2, 411.9, 420.3]),
+        (COUNTS, range(2010, 2018)),
+        (COUNTS, [0, 1, 2, 4, 5, 6, 7, 8]),
+        (COUNTS, [0, 1, 2]),
+        (COUNTS % 4, [0, 1, 2]),
+        (COUNTS, [0, 1]),
+        (COUNTS + 10**4, [2010, 2015, 2020]),
+    ],
+)
+def test_a_header_of_numbers_is_no_row(values, header, index):
+    values, names = values[:, : len(header)], pd.Index([f"c{n}" for n in range(60)], name=index)
+    data = read(pd.DataFrame(values, names, header).to_csv(index=index is not None))
+    assert np.array_equal(data.features, values)
+
+
+@pytest.mark.parametrize("values", [NOISE, COUNTS, COUNTS[:, :2], COUNTS % 2, np.sort(COUNTS)])
+def test_a_missing_header_is_pointed_out(values):
+    data = read(pd.DataFrame(values).to_csv(index=False, header=False))
+    assert np.array_equal(data.features, values) and "No header" in data.remarks[0]
+
+
+def test_a_row_that_counts_up_below_a_header_is_data():
+    assert read("a,b,c\n0,1,2\n5,3,9\n").features.tolist() == [[0, 1, 2], [5, 3, 9]]
+
+
+def test_numbered_columns_beside_y():
+    data = read(pd.DataFrame(VALUES).assign(y=SHUFFLED % 3).to_csv(index=False))
+    assert np.array_equal(data.features, VALUES) and np.array_equal(data.labels, SHUFFLED % 3)
+    assert "The labels are those of the column y." in data.remarks
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("legs", [4, 0, 2] * 20), ("class_size", SHUFFLED % 7), ("student", SHUFFLED % 2)],
+)
+def test_a_measurement_that_resembles_labels_or_ids_stays(name, values):
+    assert np.array_equal(read(with_first(name, values)).features[:, 0], values)
+
+
+def test_a_feature_that_may_be_an_id_is_pointed_out():
+    assert "name it id" in " ".join(read(with_first("Kunde", SHUFFLED * 13)).remarks)
+
+
+def test_between_semicolons_a_comma_is_a_decimal_mark():
+    assert read("a;b\n2,864;1,500\n3,125;7\n").features.tolist() == [[2.864, 1.5], [3.125, 7]]
+
+
 @given(st.integers(0, 10**6), st.integers(2, 70), st.integers(1, 7), st.sampled_from(",;\t "))
 def test_what_numpy_saves_is_read_back(seed, rows, columns, delimiter):
     values = np.random.default_rng(seed).normal(size=(rows, columns))
@@ -96,6 +174,8 @@ def test_file_names_beside_an_embedding_name_the_rows():
 
 def test_y_is_a_label_unless_it_is_a_coordinate():
     assert read("x,y\n5,1\n7,2\n").features.tolist() == [[5, 1], [7, 2]]
+    assert read("pos_x,y\n5,1\n7,2\n").features.tolist() == [[5, 1], [7, 2]]
+    assert read("pos_x,pos_y,y\n5,3,1\n7,9,2\n").labels.tolist() == [1, 2]
     assert read("x1,x2,y\n5,3,1.0\n7,9,-1\n4,4,2\n").labels.tolist() == [1, -1, 2]
 
 
@@ -150,6 +230,7 @@ def test_a_column_of_splits(name, train, test):
     ("content", "cause"),
     [
         ("a,b\n1.5,2\n\n3,\n", "line 4, column b: the value is missing"),
+        ("a,b\nNA,NA\n1.5,2\n3,4\n", "line 2, column a: the value is missing"),
         ("a,b\n1.5,NaN\n3,4\n", "line 2, column b: the value is missing"),
         ("a,b\n" + "1.5,\n" * 60 + "3,4\n", "line 2, column b: the value is missing"),
         ("a,b\n1.5,2\n3,#DIV/0!\n", "line 3, column b: '#DIV/0!'"),

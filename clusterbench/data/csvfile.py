@@ -76,6 +76,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def words_of(name: str) -> list[str]:
+    """`CustomerNo2` and `customer_no_2` are both customer, no, 2."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def require_utf8(text: str, line: int) -> str:
     if not text.isascii() and re.search("[\udc80-\udcff]", text):
         raise InputError(f"line {line} {_NOT_UTF8}")

@@ -40,6 +40,7 @@ class Dataset:
     features: in place of images, a table with a row for each; a 2-D `images` means the same.
     names: what to call each image or row in a sorting, if not its file or position.
     remarks: what the reader decided or passed over, to tell the user.
+    feature_names: by which a fitted model finds the same columns in a DataFrame.
     """
 
     images: Any = None
@@ -50,6 +51,7 @@ class Dataset:
     features: Any = None
     names: Sequence[str] | None = None
     remarks: Sequence[str] = ()
+    feature_names: Sequence[str] = ()
 
     def remark(self, *sentences: str) -> None:
         self.remarks = [*self.remarks, *sentences]

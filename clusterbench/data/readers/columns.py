@@ -8,20 +8,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
-from ..csvfile import column_key
+from ..csvfile import column_key, words_of
 from ..dataset import LABELS, PATHS
 from ..imagefile import has_image_extension, is_image
+from .disguises import is_label_code
 from .headers import CsvTable
 from .heldout import SPLITS, parse_split
 from .values import is_fraction, is_number_like
 
 # By `column_key`. Those that only may be ids count if no value repeats.
-_ID = re.compile(r"(sample|row|item|image|img|user|patient|subject|cell|uu|gu)?ids?|idx|index")
+_ENTITY = (
+    "sample|row|item|image|img|user|patient|subject|cell|case|customer|client|participant|person|"
+    "student|employee|member|respondent|donor|specimen|account|record|product|sku|accession"
+)
+_ID = re.compile(
+    f"({_ENTITY}|order|session|device|store|site|movie|doc|uu|gu)?ids?|({_ENTITY})?(idx|index)"
+)
+_ID_IF_NUMBERED = re.compile(f"({_ENTITY})(no|nr|num|number|code|key)?|id\\d+")
 _MAYBE_ID = re.compile(r"(sample|row|item|case)?(no|nr|num|number|names?)?|unnamed\d*|level0")
 # By the name as it is written, which shows where its words end.
 _ID_WORD = re.compile(r"(?i:[\W_]id$|^id[\W_])|[a-z]I[dD]$")
 _MAYBE_ID_WORD = re.compile(
-    r"(?i)(^|[\W_])(idx|index|key|no|nr|number|code|serial)\.?$|id$|^\.\.\.1$"
+    r"(?i)(^|[\W_])(idx|index|key|no|nr|number|code|serial)\.?$|id$|^\.\.\.1$|(?-i:[a-z]N[or]$)"
 )
 _NO_FEATURE = re.compile(r".*(label|cluster)(s|ids?)?|k?fold|targets?")
 
@@ -44,8 +52,10 @@ def find_columns(table: CsvTable, folder: Path) -> Columns:
     labels = [c for c in table.named(LABELS) if not _is_measured(table, c) or keys[c] == "label"]
     if len(labels) > 1 and keys[labels[0]] == keys[labels[1]]:
         raise InputError(f"two columns are named {table.header[labels[0]]}")
-    if "x" not in keys:  # beside x, y is a coordinate
-        labels += [column for column in table.named(["y"]) if not _is_measured(table, column)]
+    guesses = [] if _is_y_a_coordinate(table.header) else table.named(["y"])
+    guesses += [c for c in everything if c not in labels and is_label_code(table.header[c])]
+    labels += [column for column in guesses if not _is_measured(table, column)]
+    labels.sort(key=lambda column: keys[column] == "cluster")  # probably an earlier result
     splits = table.named(SPLITS)
     splits += [c for c in everything if c not in (*splits, *labels) and _holds_splits(table, c)]
     flags = [column for column in everything if _is_flag(table, column)]
@@ -59,6 +69,7 @@ def find_columns(table: CsvTable, folder: Path) -> Columns:
         for column in everything
         if column not in taken
         and not _NO_FEATURE.fullmatch(keys[column])
+        and ("label" not in words_of(table.header[column]) or _is_measured(table, column))
         and any(map(is_number_like, table.values(column)))
     ]
     if path is not None and _lists_images(table, path, numbers, folder):
@@ -76,6 +87,14 @@ def locate(name: str, folder: Path) -> str:
     return os.path.normpath(next(filter(os.path.exists, (path, *forms)), path))
 
 
+def _is_y_a_coordinate(header: list[str]) -> bool:
+    """It is beside `x` or `pos_x`; but not beside `x_1`, nor where `pos_x` has its `pos_y`."""
+    names = list(map(words_of, header))
+    xs = [words for words in names if "x" in words and not any(map(str.isdigit, words))]
+    single = [words for words in xs if ["y" if w == "x" else w for w in words] not in names]
+    return ["x"] in xs or len(single) == 1
+
+
 def _is_measured(table: CsvTable, column: int) -> bool:
     return any(map(is_fraction, table.values(column)))
 
@@ -89,6 +108,9 @@ def _is_id(table: CsvTable, column: int) -> bool:
         return column == 0 or not _is_measured(table, column)
     if not key or _is_measured(table, column):  # refractive_index
         return False
+    # But `student` may be a yes or no.
+    if _ID_IF_NUMBERED.fullmatch(key) and all(map(str.isdigit, values)):
+        return set(values) != {"0", "1"}
     may_be = _MAYBE_ID.fullmatch(key) or _MAYBE_ID_WORD.search(name)
     is_distinct = len(set(values)) == len(values)
     return bool(_ID_WORD.search(name) or key.startswith("unnamed") or (may_be and is_distinct))

@@ -1,11 +1,14 @@
 """Where a table's header is. Title lines may stand above it, and it may be missing."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+
+import numpy as np
 
 from ...errors import InputError
 from ..csvfile import HEAD, Row, column_key, find_delimiter, fitted, read_rows, require_utf8
@@ -51,10 +54,13 @@ def find_table(path: Path) -> CsvTable:
         raise InputError("there are no rows below the header")
     if has_header:
         header = [require_utf8(name, first.line) for name in first.cells]
+        if 2 * sum(map(is_number_like, header)) > len(header):
+            remarks.append(f"The numbers on line {first.line} name the columns.")
         header[0] = re.sub(r"^# +", "", header[0])  # numpy.savetxt
         header = header[1:] if (header[0], delimiter) == ("#", " ") else header
         header = [""] * _has_row_names(header, head) + header
     else:
+        remarks.append(f"No header was found, so line {first.line} is the first row of data.")
         header = [""] * statistics.mode(len(row.cells) for row in head)
     head = list(fitted(head, len(header)))
     rows = chain(head, fitted(rows, len(header)))
@@ -73,7 +79,10 @@ def _find_top(head: list[Row]) -> tuple[int, bool]:
     wide = [n for n in range(start) if 2 * _filled(head[n]) >= _filled(typical)]
     # A title does not reach past the first cell.
     wide = [n for n in wide if _extent(head[n]) > 1 or _known(head[n]) or _filled(typical) == 1]
-    top = max(wide, key=lambda n: (_known(head[n]), _filled(head[n]), n), default=None)
+    top = max(wide, key=lambda n: (_known(head[n]), len({*head[n].cells} - {""}), n), default=None)
+    is_bare = top is None or _filled(head[top]) < _filled(head[start]) - 1
+    if is_bare and _numbers_name_columns(head[start], head[start + 1 :]):
+        return start, True
     return (start, False) if top is None else (top, True)
 
 
@@ -84,15 +93,35 @@ def _is_data(row: Row, typical: Row, head: list[Row]) -> bool:
     if not numbers or 2 * len(numbers) < sum(map(is_number_like, typical.cells)):
         return False
     others = [other for other in head if other.line > row.line]
-    if others and _known(row) > max(map(_known, others)):
-        return False  # such as id,400,410,420
-    # pandas numbers the columns that have no name; but a short row may count up by chance.
-    values = list(map(rough_value, numbers))
-    counts = any(values == list(range(base, base + len(values))) for base in (0, 1))
-    is_unlike = any(is_fraction(cell) for other in others[:5] for cell in other.cells)
-    has_index = not row.cells[0] and values[0] == 0
-    is_sure = len(values) > 4 or has_index or (is_unlike and len(values) == _extent(row) > 1)
-    return not (counts and is_sure)
+    return not (others and _known(row) > max(map(_known, others)))  # such as id,400,410,420
+
+
+def _numbers_name_columns(row: Row, below: list[Row]) -> bool:
+    """Whether these are years, wavelengths or pandas' 0, 1, 2: orderly, and unlike what follows."""
+    columns = [n for n, cell in enumerate(row.cells) if not math.isnan(rough_value(cell))]
+    if not (below and columns) or any(map(has_image_extension, row.cells)):
+        return False
+    cells = [[other.cell(column) for column in columns] for other in (row, *below)]
+    numbers = np.array([list(map(rough_value, line)) for line in cells])
+    own, rest, count = numbers[0], numbers[1:], len(columns)
+    steps = np.diff(numbers)
+    is_sorted = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    is_even = is_sorted & np.isclose(steps, steps[:, :1] if count > 2 else 1).all(axis=1)
+    is_plain = all(map(str.isdigit, cells[0]))
+    counts = is_plain and own.tolist() == list(range(count))
+    if counts and (not row.cells[0] or (count == 2 and not (rest == own).all(axis=1).any())):
+        return True
+    if is_even[0] and (count > 4 or (counts and count > 2)) and is_even[1:].mean() < 0.5:
+        return True
+    if is_sorted[0] and count > 7 and not is_sorted[1:].any():
+        return True
+    if is_plain and ((rest % 1 > 0).mean(axis=0) > 0.8).all():
+        return counts or (len(set(own)) == count > 2 - is_sorted[0])
+    if len(rest) < 10 or count < 3 - is_even[0] or not is_sorted[0]:
+        return False
+    low, high = rest.min(axis=0), rest.max(axis=0)
+    slack = 0 if is_even[0] and is_even[1:].mean() < 0.5 else high - low
+    return bool(((own < low - slack) | (own > high + slack)).all())
 
 
 def _has_row_names(header: list[str], head: list[Row]) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ..csvfile import words_of
 from ..dataset import Dataset
 from .remarks import some
 
@@ -30,7 +31,7 @@ class SplitName(NamedTuple):
 def parse_split(name: str) -> SplitName:
     """`seg_train`, `Training Set`, `val2017` and `xTest` each name a split."""
     name = re.sub(r"(?i)(hold|held)[-_ ]out", r"\1out", name)
-    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    words = words_of(name)
     for role, spellings in _SPELLINGS.items():
         for index, word in enumerate(words):
             if match := re.fullmatch(f"([xy]?)(?:{spellings})((?:{_JOINED})?)", word):

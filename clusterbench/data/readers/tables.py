@@ -13,6 +13,7 @@ from ..csvfile import HEAD, Row, column_key, require_utf8
 from ..dataset import UNLABELLED, Dataset
 from ..listing import normalise
 from .columns import Columns, find_columns, locate
+from .disguises import counts_rows, label_copies, may_be_ids, may_be_labels
 from .headers import CsvTable, find_table
 from .heldout import flagged_split, hold_out, split_names
 from .mapping import mapped
@@ -24,15 +25,19 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
 def read_table(path: Path, labelled: bool, scratch: Path) -> Dataset:
-    table = find_table(path)
-    reader = _TableReader(table, find_columns(table, path.parent))
+    dataset = interpret(find_table(path), path.parent, labelled, scratch)
+    dataset.sources = [path, *(dataset.images or ())]
+    return dataset
+
+
+def interpret(table: CsvTable, folder: Path, labelled: bool, scratch: Path) -> Dataset:
+    """Paths count from `folder`."""
+    reader = _TableReader(table, find_columns(table, folder))
     dataset = reader.dataset
     if reader.columns.path is None:
         reader.take_features(scratch)
-        dataset.sources = [path]
     else:
-        reader.take_files(reader.columns.path, path.parent)
-        dataset.sources = [path, *dataset.images]
+        reader.take_files(reader.columns.path, folder)
     if labelled:
         reader.take_labels()
         reader.take_split()
@@ -78,16 +83,17 @@ class _TableReader:
             raise InputError(
                 f"expected image paths or numbers; the columns are {some(self.titles)}"
             )
-        parser = NumberParser(self.titles, columns, self.table.head, self.table.delimiter)
-        numbers = dataset.features = mapped(map(parser.parse, self._blocks()), float, scratch)
+        numbers = self._numbers(scratch)
         self._refuse_late_numbers()
-        is_index = np.array([_counts_rows(numbers[:, n], c == 0) for n, c in enumerate(columns)])
-        if is_index.any() and not is_index.all():
-            dataset.features = mapped((b[:, ~is_index] for b in batches(numbers)), float, scratch)
-            for column in np.compress(is_index, columns):
-                dataset.remark(f"Ignored the column {self.titles[column]}, which numbers the rows.")
-            columns = np.compress(~is_index, columns).tolist()
-        dataset.remark(f"Features: {some([self.titles[column] for column in columns], 5)}.")
+        if 0 < len(reasons := self._disguised(numbers)) < len(columns):
+            for column, reason in reasons.items():
+                dataset.remark(f"Ignored the column {self.titles[column]}, which {reason}.")
+            is_kept = [column not in reasons for column in columns]
+            numbers = mapped((b[:, is_kept] for b in batches(numbers)), numbers.dtype, scratch)
+            columns = np.compress(is_kept, columns).tolist()
+        titles = [self.titles[column] for column in columns]
+        dataset.features, dataset.feature_names = numbers, titles if any(self.table.header) else ()
+        dataset.remark(f"Features: {some(titles, 5)}.")
         for column in self.columns.ids:
             cells = self.texts[column]
             is_position = all(cell == str(row) for row, cell in enumerate(cells))
@@ -96,9 +102,31 @@ class _TableReader:
                 dataset.remark(f"The column {self.titles[column]} names the rows.")
                 break
         for position in () if self.columns.labels else sorted({0, len(columns) - 1}):
-            if _may_be_labels(dataset.features, position):
-                title = self.titles[columns[position]]
+            if may_be_labels(numbers, position):
+                title = titles[position]
                 dataset.remark(f"The column {title} is a feature; to score by it, name it label.")
+        if may_be_ids(numbers):
+            dataset.remark(f"The column {titles[0]} is a feature; if it names rows, name it id.")
+
+    def _numbers(self, scratch: Path) -> np.ndarray:
+        table, columns = self.table, self.columns.features
+        parser = NumberParser(self.titles, columns, table.head, table.delimiter)
+        self.dataset.remark(*parser.remarks)
+        return mapped(map(parser.parse, self._blocks()), float, scratch)
+
+    def _disguised(self, numbers: np.ndarray) -> dict[int, str]:
+        """What each of the columns does that only look like features."""
+        columns = self.columns.features
+        titles = [self.titles[column] for column in columns]
+        reasons = {
+            column: "numbers the rows"
+            for position, column in enumerate(columns)
+            if counts_rows(numbers[:, position], column == 0)
+        }
+        for label in self.columns.labels or self._likely_labels():
+            copies = label_copies(numbers, titles, self.texts[label], self.titles[label])
+            reasons |= {columns[position]: f"encodes {self.titles[label]}" for position in copies}
+        return reasons
 
     def _refuse_late_numbers(self) -> None:
         """A column that starts with a long gap did not look like a feature."""
@@ -115,6 +143,7 @@ class _TableReader:
             if len(likely := self._likely_labels()) != 1:
                 return
             column = likely[0]
+        if column not in self.table.named(["label", "labels"]):
             self.dataset.remark(f"The labels are those of the column {self.titles[column]}.")
         self.dataset.labels, remarks = parse_labels(self.texts.pop(column), self.lines)
         self.dataset.remark(*remarks)
@@ -157,20 +186,3 @@ class _TableReader:
                 flags[title] = np.array([parse_flag(cell, line, title) for cell, line in cells])
             splits = flagged_split(flags)
         hold_out(self.dataset, splits)
-
-
-def _counts_rows(values: np.ndarray, is_first: bool) -> bool:
-    """An index under any name: consecutive whole numbers; in the first column, also rising ones."""
-    head = values[:HEAD]
-    if len(values) < (4 if is_first else 10) or (head % 1).any() or len(set(head)) < len(head):
-        return False
-    is_rising = is_first and len(values) >= 20 and (np.diff(values) > 0).all()
-    return not (values % 1).any() and bool(is_rising or (np.diff(np.sort(values)) == 1).all())
-
-
-def _may_be_labels(features: np.ndarray, position: int) -> bool:
-    """A few whole numbers among measurements."""
-    is_whole = ~(features[:HEAD] % 1).any(axis=0)
-    if not is_whole[position] or is_whole.mean() > 0.5:
-        return False
-    return len(np.unique(features[:, position])) <= len(features) // 5

@@ -52,7 +52,11 @@ class NumberParser:
         clear = [cell for cell in cells if not _THOUSANDS.fullmatch(cell)]
         self._has_decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, clear))
         # Semicolons come from the countries where points group thousands.
+        self.remarks: list[str] = []
         if delimiter == ";" and not any("." in cell or "," in cell for cell in clear):
+            if example := min((cell for cell in cells if "," in cell), default=""):
+                self._has_decimal_comma = True
+                self.remarks.append(f"The comma in numbers such as {example} is a decimal mark.")
             for row, column in product(head, columns):
                 if "." in row.cells[column]:
                     raise InputError(
@@ -83,6 +87,8 @@ class NumberParser:
                 return float(_TRUTHS[cell.lower()])
         if not cell or cell in _MISSING:
             cause = "the value is missing: fill it in, or delete the row or the column"
+        elif _THOUSANDS.fullmatch(cell) and "," in cell:
+            cause = f"{cell!r} is unclear: save the numbers with decimal points, and no grouping"
         elif re.search(r"\d[.,\s']\d", cell):
             cause = f"{cell!r} is unclear: write numbers with one decimal mark, and nothing else"
         else:
