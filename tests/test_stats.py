@@ -129,6 +129,14 @@ def test_the_bootstrap_scores_plugin_metrics_alike_and_leaves_out_unlabelled_ima
     np.testing.assert_allclose(padded["ari"], plain["ari"])
 
 
+@pytest.mark.parametrize(("n_images", "verdict"), [(20, "undecided"), (1000, "close")])
+def test_agreeing_on_every_image_shows_closeness_only_with_enough_images(n_images, verdict):
+    evidence = stats.Evidence(np.ones((2, 3)), np.zeros(2, bool), False, np.ones((2, 9)), n_images)
+    tests = stats.compare(evidence, np.array([0]), np.array([1]), 0.01)
+    assert tests.verdicts()[0] == verdict
+    assert tests.ci_high[0] == pytest.approx(peer.binomtest(0, n_images).proportion_ci().high)
+
+
 def test_no_number_of_seeds_makes_up_for_too_few_images():
     assert stats.seeds_needed(0.02, np.array([0.01**2]), family=1, floor=0.01**2) == np.inf
 

@@ -135,6 +135,13 @@ def test_the_report_gives_the_choice_and_what_it_costs(tmp_path):
     assert re.search(r"d +net/k +net\[lam=2\]/k +\S+ +0.850 +net/k +0.100", text)
 
 
+def test_a_setting_without_merit_is_named_and_the_rest_still_compete(tmp_path):
+    runs = [net(1, 0, spoilt(3), **separated(2)), net(2, 0, spoilt(9), **separated(3))]
+    runs += [net(3, 0, TRUE, **separated(9)), net(3, 1, TRUE)]
+    text = " ".join(made_results(tmp_path, runs).report("csv").split())
+    assert "d net/k net[lam=2]/k" in text and "cannot be chosen: net[lam=3]/k on d." in text
+
+
 @pytest.mark.parametrize("is_labelled", [True, False])
 def test_a_method_that_collapsed_never_wins_and_keeps_all_its_seeds(tmp_path, is_labelled):
     runs = [net(1, seed, spoilt(15, 20 * seed), **separated(1.5)) for seed in range(3)]

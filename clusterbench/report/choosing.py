@@ -29,6 +29,13 @@ def choices(analysis: Analysis) -> Iterator[Block]:
     if metric := next((metric for metric in leads if not metric.is_label_free), None):
         header += [f"Its {metric.heading}", "Best by labels", "Shortfall"]
         text += " The shortfall is what that choice costs against one made by the labels."
+    if unrated := [
+        f"{method} on {column.title}"
+        for column in analysis.columns
+        for method, cell in column.cells.items()
+        if not _has_merit(cell)
+    ]:
+        text += f" These lack merit on some seed, and cannot be chosen: {', '.join(unrated)}."
     yield Heading("Choosing without labels")
     yield Paragraph(text)
     yield Table(header, [row + [Entry("")] * (len(header) - len(row)) for row in rows])
@@ -44,7 +51,7 @@ def families(column: Column) -> dict[str, dict[str, Cell]]:
 
 
 def chosen(cells: dict[str, Cell]) -> str | None:
-    merits = {method: cell.mean(_MERIT.name) for method, cell in cells.items()}
+    merits = {method: cell.mean(_MERIT.name) for method, cell in cells.items() if _has_merit(cell)}
     sound = {
         m: merit for m, merit in merits.items() if merit is not None and not cells[m].collapsed
     }
@@ -58,14 +65,18 @@ def _contests(column: Column) -> dict[str, dict[str, Cell]]:
     return {
         name: rivals
         for name, rivals in contests.items()
-        if len(rivals) > 1
-        and all(len(c.values(_MERIT.name)) == len(c.runs) for c in rivals.values())
+        if len(rivals) > 1 and any(map(_has_merit, rivals.values()))
     }
+
+
+def _has_merit(cell: Cell) -> bool:
+    return len(cell.values(_MERIT.name)) == len(cell.runs)
 
 
 def _choice(column: Column, cells: dict[str, Cell]) -> list[Entry]:
     if (winner := chosen(cells)) is None:
-        return [Entry("none: all collapsed")]
+        are_rated = all(map(_has_merit, cells.values()))
+        return [Entry("none: all collapsed" if are_rated else "none: all with merit collapsed")]
     merit = float(cells[winner].values(_MERIT.name).mean())
     entries = [_named(winner, cells), Entry(_MERIT.format(merit), value=merit)]
     metric = column.lead.metric

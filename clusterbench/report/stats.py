@@ -23,6 +23,7 @@ class Evidence:
     is_exact: np.ndarray  # a deterministic method, whose one score holds for every seed
     is_paired: bool = False
     resampled: np.ndarray | None = None  # (methods, resamples): the mean on other draws of images
+    n_images: int = 0  # that are scored
 
     def filled(self) -> np.ndarray:
         samples = np.pad(self.samples, ((0, 0), (0, 1)), constant_values=np.nan)
@@ -87,10 +88,10 @@ def compare(
         draws, _, over_images = moments(evidence.resampled[a] - evidence.resampled[b])
         parts.append((over_images, draws - 1.0))
     error, freedom = _added(parts)
-    if evidence.resampled is not None:
-        # Equal on every draw of the images and every seed: as close as can be shown.
-        is_same = (error == 0) & (np.abs(difference) < _NO_VARIANCE)
-        error, freedom = np.where(is_same, _NO_VARIANCE, error), np.where(is_same, 1, freedom)
+    # Equal on every draw of the images and every seed, so there is no variance to go by.
+    is_same = (error == 0) & (np.abs(difference) < _NO_VARIANCE)
+    is_same &= evidence.resampled is not None and evidence.n_images > 0
+    error, freedom = np.where(is_same, _NO_VARIANCE, error), np.where(is_same, 1, freedom)
     note = np.select(
         [fewest < 2, ~(error > 0)],
         ["not testable: fewer than two seeds", "not testable: no variance"],
@@ -100,6 +101,9 @@ def compare(
     half = special.stdtrit(freedom, 1 - ALPHA / 2) * error
     p_value = 2 * special.stdtr(freedom, -np.abs(difference / error))
     p_close = special.stdtr(freedom, (np.abs(difference) - margin) / error)
+    # Methods that differ on a share s of all images agree on n of them with chance (1 - s)^n.
+    half = np.where(is_same, 1 - (ALPHA / 2) ** (1 / max(evidence.n_images, 1)), half)
+    p_close = np.where(is_same, max(1 - margin, 0) ** evidence.n_images, p_close)
     effect = difference / np.sqrt(spread) * (1 - 3 / (4 * spread_freedom - 1))
     return Tests(
         mean_diff=difference,
