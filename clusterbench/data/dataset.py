@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,15 @@ class Dataset:
         return isinstance(self.images, list | tuple) and all(
             isinstance(image, str | os.PathLike) for image in self.images
         )
+
+
+def is_dataframe(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # slow to import, and whoever has a frame has done so
+    return pandas is not None and isinstance(data, pandas.DataFrame)
+
+
+def column_names(frame: Any) -> list[str]:
+    return [str(name).strip() for name in frame.columns]
 
 
 def number_labels(labels: Any, count: int, names: Sequence[str] | None) -> tuple[Any, list[str]]:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from .convert import as_images, deep_scales
-from .dataset import Dataset
+from .dataset import Dataset, column_names, is_dataframe
 from .decode import Files, decode, pixels_of
 from .frames import Conversion, Frame
 from .selection import checked_table
@@ -23,10 +24,13 @@ class Intake:
     frame: Frame
     conversion: Conversion
 
-    def blocks(self, images: Any) -> Iterator[Files | np.ndarray]:
-        """From an array, a list of files, one file or a folder."""
+    def blocks(
+        self, images: Any, feature_names: Sequence[str] = ()
+    ) -> Iterator[Files | np.ndarray]:
+        """From an array, a list of files, one file or a folder; or a DataFrame, by its names."""
         if len(self.frame.shape) == 1:
-            table = checked_table(np.asarray(images))
+            rows = _columns_of(images, feature_names) if is_dataframe(images) else images
+            table = checked_table(np.asarray(rows))
             if table.shape[1:] != self.frame.shape:
                 raise InputError(f"expected {self.frame.shape[0]} columns, not {table.shape[1]}")
             yield self.conversion.narrow(table)
@@ -60,6 +64,21 @@ class Intake:
         if (deep := facts["is_deep"]).any():
             scales[deep] = deep_scales(facts["levels"][deep], None, False)
         return dataclasses.replace(files, scales=scales)
+
+
+def _columns_of(frame: Any, wanted: Sequence[str]) -> np.ndarray:
+    names = column_names(frame)
+    if not wanted and names != (wanted := list(map(str, range(len(names))))):
+        raise InputError("the model's columns have no names: pass an array, in the same order")
+    counts = Counter(names)
+    for name in wanted:
+        if counts[name] != 1:
+            raise InputError(f"expected one column named {name}, and found {counts[name]}")
+    positions = {name: position for position, name in enumerate(names)}
+    try:
+        return frame.iloc[:, [positions[name] for name in wanted]].to_numpy(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"features must be numbers: {error}") from None
 
 
 def image_files(folder: str) -> list[str]:

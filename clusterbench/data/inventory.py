@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files.cache import Cache
-from ..files.digest import digest
+from ..files.digest import digest, ids_of
 from ..files.manifest import make_own_folder
 from ..files.mapped import BATCH_BYTES, take
 from .dataset import signature
@@ -21,8 +21,8 @@ from .source import DataSource
 @dataclass(frozen=True)
 class Inventory:
     kind: Kind
-    # Cached, with a row for each image: `indices`, then `paths`, or `rows` and their `ids`;
-    # also `labels`, `is_test` and `names` if there are any.
+    # Cached, with a row for each image: `indices`, then `paths`, or `rows` with their `pixel_ids`
+    # and the `ids` of the rows as given; also `labels`, `is_test` and `names` if there are any.
     arrays: dict[str, str]
     class_names: list[str]
     conversion: Conversion
@@ -30,6 +30,7 @@ class Inventory:
     unpacked: str  # the cache's folder for an archive's files
     sources: list[str]
     state: str  # the sources' signature; empty if that would not show every change
+    feature_names: list[str]
 
 
 def take_inventory(
@@ -64,6 +65,7 @@ def take_inventory(
         unpacked,
         sources,
         state,
+        list(map(str, dataset.feature_names)),
     )
 
 
@@ -80,4 +82,17 @@ def _keep_rows(cache: Cache, selection: Selection) -> dict[str, str]:
     name = f"data-{digest(ids, everything.shape[1:])}"
     if not cache.is_intact(name):
         cache.write_pieces(name, count, ((positions, rows(positions)) for positions in blocks))
-    return {"rows": name, "ids": ids}
+    if selection.kind != "table":
+        return {"rows": name, "pixel_ids": ids, "ids": ids}
+    raw = [_raw_ids(take(everything, selection.indices[positions])) for positions in blocks]
+    return {"rows": name, "pixel_ids": ids, "ids": cache.keep(np.concatenate(raw))}
+
+
+def _raw_ids(rows: np.ndarray) -> np.ndarray:
+    """The same whatever other rows the table has, and after a save that changed a last digit.
+
+    So each number counts as float32, and to about a thousandth, which tells timestamps apart.
+    """
+    coarse = ids_of(np.ascontiguousarray(rows, np.float32))
+    fine = ids_of(np.ascontiguousarray(np.rint(rows * np.float64(1024)) + 0.0))
+    return ids_of(np.stack([coarse, fine], axis=1).view(np.uint8))

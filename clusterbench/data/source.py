@@ -14,7 +14,7 @@ from ..experiment import spec
 from ..experiment.entries import separate
 from ..methods.building import Setup, build
 from ..methods.parts import Finder, Part
-from .dataset import Dataset
+from .dataset import Dataset, is_dataframe
 
 UNNAMED = "array"
 
@@ -53,13 +53,17 @@ class DataSource:
             from .readers import read_path
 
             return read_path(self.origin, self.options.labels, scratch, self.options.class_depth)
-        if isinstance(self.origin, Dataset):
-            return self.origin
-        dataset = build(self.origin, Setup()).load(data_dir)
+        origin = self.origin
+        dataset = origin if isinstance(origin, Dataset) else build(origin, Setup()).load(data_dir)
         if not isinstance(dataset, Dataset):
             raise InputError(
                 f"load() returned {type(dataset).__name__}, not a clusterbench.Dataset"
             )
+        contents = [part for part in (dataset.images, dataset.features) if part is not None]
+        if len(contents) == 1 and is_dataframe(contents[0]):
+            from .readers.dataframes import read_dataframe
+
+            return read_dataframe(dataset, self.options.labels, scratch)
         return dataset
 
     def is_same_as(self, other: "DataSource") -> bool:

@@ -134,7 +134,7 @@ def _of_arrays(
     source: DataSource, inventory: Inventory, columns: dict[str, np.ndarray], heldout: bool
 ) -> Snapshot:
     shape = columns.pop("rows").shape[1:]
-    columns["keys"] = columns["pixel_ids"] = columns["ids"]
+    columns["keys"] = columns["pixel_ids"]
     originals, frame = None, Frame(shape)
     if inventory.kind == "images":
         height, width, channels = shape

@@ -12,7 +12,7 @@ from ...plugin.arrays import batches
 from ..csvfile import HEAD, Row, column_key, require_utf8
 from ..dataset import UNLABELLED, Dataset
 from ..listing import normalise
-from .columns import Columns, find_columns, locate
+from .columns import find_columns, locate
 from .disguises import counts_rows, label_copies, may_be_ids, may_be_labels
 from .headers import CsvTable, find_table
 from .heldout import flagged_split, hold_out, split_names
@@ -25,36 +25,33 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
 def read_table(path: Path, labelled: bool, scratch: Path) -> Dataset:
-    dataset = interpret(find_table(path), path.parent, labelled, scratch)
+    dataset = TableReader(find_table(path), path.parent).read(labelled, scratch)
     dataset.sources = [path, *(dataset.images or ())]
     return dataset
 
 
-def interpret(table: CsvTable, folder: Path, labelled: bool, scratch: Path) -> Dataset:
-    """Paths count from `folder`."""
-    reader = _TableReader(table, find_columns(table, folder))
-    dataset = reader.dataset
-    if reader.columns.path is None:
-        reader.take_features(scratch)
-    else:
-        reader.take_files(reader.columns.path, folder)
-    if labelled:
-        reader.take_labels()
-        reader.take_split()
-    left = [c for c, cells in reader.texts.items() if table.header[c] or any(cells)]
-    dataset.remark(*ignored([reader.titles[column] for column in left], "column"))
-    return dataset
-
-
-class _TableReader:
+class TableReader:
     """Reads the rows once. Each step takes its columns out of `texts`, which leaves the ignored."""
 
-    def __init__(self, table: CsvTable, columns: Columns) -> None:
-        self.table, self.columns, self.titles = table, columns, table.titles
+    def __init__(self, table: CsvTable, folder: Path) -> None:
+        self.table, self.folder, self.titles = table, folder, table.titles
+        self.columns = find_columns(table, folder)
         self.dataset = Dataset(remarks=table.remarks)
         self.lines: list[int] = []
-        others = sorted(set(range(len(table.header))) - set(columns.features))
+        others = sorted(set(range(len(table.header))) - set(self.columns.features))
         self.texts: dict[int, list[str]] = {column: [] for column in others}
+
+    def read(self, labelled: bool, scratch: Path) -> Dataset:
+        if self.columns.path is None:
+            self.take_features(scratch)
+        else:
+            self.take_files(self.columns.path)
+        if labelled:
+            self.take_labels()
+            self.take_split()
+        left = [c for c, cells in self.texts.items() if self.table.header[c] or any(cells)]
+        self.dataset.remark(*ignored([self.titles[column] for column in left], "column"))
+        return self.dataset
 
     def _blocks(self) -> Iterator[list[Row]]:
         while rows := list(islice(self.table.rows, _BLOCK_CELLS // len(self.titles) + 1)):
@@ -66,11 +63,11 @@ class _TableReader:
             if column_key(cells[-1]) in _TOTALS and cells.count(cells[-1]) == 1:
                 raise InputError(f"line {self.lines[-1]} looks like a row of totals: delete it")
 
-    def take_files(self, column: int, folder: Path) -> None:
+    def take_files(self, column: int) -> None:
         for _ in self._blocks():
             pass
         names = self.texts.pop(column)
-        self.dataset.images = [locate(name, folder) for name in names]
+        self.dataset.images = [locate(name, self.folder) for name in names]
         for name, file, line in zip(names, self.dataset.images, self.lines):
             if not name:
                 raise InputError(f"line {line} has no path")
