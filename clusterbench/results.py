@@ -61,7 +61,8 @@ class Results(View):
         from .execution.models import Model
 
         info = self.store_of(run).dataset(run.data)
-        return Model(self._cache_with(run), run.model, trust, info.conversion if info else None)
+        conversion, names = (info.conversion, info.feature_names) if info else (None, [])
+        return Model(self._cache_with(run), run.model, trust, conversion, names)
 
     def caches(self) -> list[Cache]:
         roots = [store.out / "cache" for store in self.stores]

@@ -52,3 +52,17 @@ def test_rows_are_known_again_after_more_timestamps_and_another_save(project):
         frame = pd.read_csv("clusters/assignments.csv")
         frame.assign(name=frame.cluster.map("n{}".format)).to_csv("clusters/assignments.csv")
     assert are_lost == [False, False, True]
+
+
+def test_new_rows_are_taken_by_their_columns_names(project):
+    sorting = clusterbench.cluster(FRAME, n_clusters=3, **QUICK)
+    results = clusterbench.run(datasets=FRAME, encoders="raw", seeds=1, **QUICK)
+    model = results.model(results.runs[0])
+    for frame in (FRAME, FRAME[list("dcba")]):
+        assert np.array_equal(sorting.predict(frame), sorting.frame.cluster)
+        assert np.array_equal(model.transform(frame), VALUES.astype("f4"))
+    with pytest.raises(clusterbench.InputError, match="one column named b, and found 0"):
+        sorting.predict(FRAME.rename(columns={"b": "e"}))
+    results = clusterbench.run(datasets=VALUES, encoders="raw", n_clusters=3, out="o", **QUICK)
+    with pytest.raises(clusterbench.InputError, match="no names"):
+        results.model(results.runs[0]).transform(NUMBERS)

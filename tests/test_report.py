@@ -156,9 +156,9 @@ def test_published_figures_and_claims_stand_apart_from_measured_ones(cli):
 
 
 def test_deterministic_methods_are_one_measurement_that_the_bootstrap_can_compare(tmp_path):
-    true = np.arange(400) % 2
-    good, poor = true ^ (np.arange(400) < 40), true ^ (np.arange(400) < 120)
-    rows = {"good": good, "twin": good, "poor": poor, "near": good ^ (np.arange(400) > 397)}
+    true = np.arange(500) % 2
+    good, poor = true ^ (np.arange(500) < 40), true ^ (np.arange(500) < 120)
+    rows = {"good": good, "twin": good, "poor": poor, "near": good ^ (np.arange(500) > 496)}
     runs = [
         made_run(name, seed, labels, deterministic=True)
         for name, labels in rows.items()

@@ -154,3 +154,11 @@ def test_a_method_that_collapsed_never_wins_and_keeps_all_its_seeds(tmp_path, is
     text = results.report("csv", metrics=metrics)
     assert "(2 collapsed)" in text and re.search(r"d +net/k +net/k ", text)
     assert frame(results).merit.tolist()[-2:] == [0, 0]
+
+
+@pytest.mark.parametrize(("n_images", "verdict"), [(60, "undecided"), (600, "close")])
+def test_equal_clusterings_are_close_only_on_enough_images(tmp_path, n_images, verdict):
+    true = np.arange(n_images) % 3
+    results = made_results(tmp_path, [net(n, s, true) for n in (1, 2) for s in (0, 1)], true)
+    (column,) = Analysis(results, Options("acc", test="bootstrap")).columns
+    assert [found.verdict for found in column.lead.comparisons()] == [verdict]

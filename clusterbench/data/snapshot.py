@@ -33,6 +33,7 @@ class Summary:
     skipped: list[str]
     remarks: list[str]
     conversion: Conversion
+    feature_names: list[str]
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Snapshot:
             skipped=self.skipped,
             remarks=[*self.inventory.remarks, *self.remarks],
             conversion=self.conversion,
+            feature_names=self.inventory.feature_names,
         )
 
     @functools.cached_property

@@ -10,6 +10,7 @@ import hmac
 import os
 import pickle
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -88,9 +89,14 @@ class Model:
     """
 
     def __init__(
-        self, cache: Cache, key: str, trust: bool = False, conversion: Conversion | None = None
+        self,
+        cache: Cache,
+        key: str,
+        trust: bool = False,
+        conversion: Conversion | None = None,
+        feature_names: Sequence[str] = (),
     ) -> None:
-        """`conversion` is the data set's, which may share its pixels with an earlier one."""
+        """The last two are the data set's, which may share its pixels with an earlier one."""
         try:
             content = memoryview((cache.root / f"{key}.model").read_bytes())
         except FileNotFoundError:
@@ -110,7 +116,7 @@ class Model:
         if not is_same_here(self._part.code):
             raise InputError(f"the code of '{self._part}' is missing, or has changed since the run")
         self._inputs = [Model(cache, i, trust) if isinstance(i, str) else i for i in inputs]
-        self._conversion = conversion
+        self._conversion, self._feature_names = conversion, feature_names
         self.key, self.signature = key, signature.hex()
 
     @functools.cached_property
@@ -145,7 +151,8 @@ class Model:
         if not hasattr(self.estimator, verb):
             raise InputError(f"'{self._part}' has no {verb}()")
         intake = self._first_intake()
-        blocks = Intake(intake.frame, self._conversion or intake.conversion).blocks(images)
+        intake = Intake(intake.frame, self._conversion or intake.conversion)
+        blocks = intake.blocks(images, self._feature_names)
         return np.concatenate([self.encode_block(block, verb) for block in blocks])
 
     def _first_intake(self) -> Intake:

@@ -86,7 +86,10 @@ class Analysis:
         info = self.results.store_of(example).dataset(example.data)
         metrics = self._label_free if info and not info.class_names else self._labelled
         resampled = self._resampled(cells, [m for m in metrics if not m.is_label_free])
-        rankings = {m.name: Ranking(cells, m, self.options, resampled.get(m.name)) for m in metrics}
+        scored = info.n_images - info.n_unlabelled if info else 0
+        rankings = {
+            m.name: Ranking(cells, m, self.options, resampled.get(m.name), scored) for m in metrics
+        }
         details = _details(example.setting, settings)
         title, key = self.naming.short(example.dataset), self.naming.datasets[example.dataset]
         return Column(title + details, key + details, example, info, cells, rankings)

@@ -84,6 +84,7 @@ class Ranking:
         metric: Metric,
         options: Options,
         resampled: dict[str, np.ndarray] | None = None,
+        n_images: int = 0,
     ) -> None:
         self.cells, self.metric, self.options = cells, metric, options
         shown = {method: cell.shown(metric.name) for method, cell in cells.items()}
@@ -101,6 +102,7 @@ class Ranking:
             np.array([cells[method].is_exact for method in self.methods], bool),
             options.test == "paired",
             np.array([resampled[m] for m in self.methods]) if resampled and self.methods else None,
+            n_images,
         )
 
     def is_best(self, method: str) -> bool:

@@ -88,9 +88,9 @@ def compare(
         draws, _, over_images = moments(evidence.resampled[a] - evidence.resampled[b])
         parts.append((over_images, draws - 1.0))
     error, freedom = _added(parts)
+    n_images = 0 if evidence.resampled is None else evidence.n_images
     # Equal on every draw of the images and every seed, so there is no variance to go by.
-    is_same = (error == 0) & (np.abs(difference) < _NO_VARIANCE)
-    is_same &= evidence.resampled is not None and evidence.n_images > 0
+    is_same = (error == 0) & (np.abs(difference) < _NO_VARIANCE) & (n_images > 0)
     error, freedom = np.where(is_same, _NO_VARIANCE, error), np.where(is_same, 1, freedom)
     note = np.select(
         [fewest < 2, ~(error > 0)],
@@ -102,8 +102,10 @@ def compare(
     p_value = 2 * special.stdtr(freedom, -np.abs(difference / error))
     p_close = special.stdtr(freedom, (np.abs(difference) - margin) / error)
     # Methods that differ on a share s of all images agree on n of them with chance (1 - s)^n.
-    half = np.where(is_same, 1 - (ALPHA / 2) ** (1 / max(evidence.n_images, 1)), half)
-    p_close = np.where(is_same, max(1 - margin, 0) ** evidence.n_images, p_close)
+    # No pair can be shown to be closer than that.
+    if n_images:
+        half = np.where(is_same, 1 - (ALPHA / 2) ** (1 / n_images), half)
+        p_close = np.maximum(p_close, max(1 - margin, 0) ** n_images)
     effect = difference / np.sqrt(spread) * (1 - 3 / (4 * spread_freedom - 1))
     return Tests(
         mean_diff=difference,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.snapshot import Snapshot
+from ..data.snapshot import Snapshot, Summary
 from ..errors import InputError
 from ..execution.models import Model
 from ..files.cache import Cache
@@ -119,7 +119,8 @@ def _sort(request: Request, out: Path, say: Say) -> Sorting:
         for line in write_sorting(out, findings, material, folders, ledger, previous, is_extended):
             say(line)
         voters = Voters.among(features, entries.clusters, entries.is_placed)
-    return Sorting(out, findings, voters, functools.partial(_encode, pipeline.cache, encoded.model))
+    encode = functools.partial(_encode, pipeline.cache, encoded.model, snapshot.info)
+    return Sorting(out, findings, voters, encode)
 
 
 def _survey(
@@ -161,7 +162,7 @@ def _describe(findings: Findings, n_missing: int, noun: str) -> Iterator[str]:
         yield f"Not found, and remembered in case they return: {count_of(n_missing, noun)}."
 
 
-def _encode(cache: Cache, model: str, images: Any) -> np.ndarray:
+def _encode(cache: Cache, model: str, info: Summary, images: Any) -> np.ndarray:
     if not model:
         raise InputError("predict() needs a method with an encoder, not an end-to-end one")
-    return Model(cache, model).transform(images)
+    return Model(cache, model, False, info.conversion, info.feature_names).transform(images)

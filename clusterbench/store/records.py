@@ -84,6 +84,7 @@ class DatasetInfo(Stored):
     remarks: list[str] = []  # what the reader decided or passed over
     n_unlabelled: int = 0  # label -1: clustered, but not scored
     conversion: Conversion = Conversion()  # so that a model prepares new images alike
+    feature_names: list[str] = []  # so that it finds a DataFrame's columns
     format_1_key: Key = ""  # what that format called the same data, in a store that has both
 
 

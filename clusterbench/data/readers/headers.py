@@ -105,7 +105,7 @@ def _numbers_name_columns(row: Row, below: list[Row]) -> bool:
     numbers = np.array([list(map(rough_value, line)) for line in cells])
     own, rest, count = numbers[0], numbers[1:], len(columns)
     steps = np.diff(numbers)
-    is_sorted = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    is_sorted = np.abs(np.sign(steps).sum(axis=1)) == count - 1
     is_even = is_sorted & np.isclose(steps, steps[:, :1] if count > 2 else 1).all(axis=1)
     is_plain = all(map(str.isdigit, cells[0]))
     counts = is_plain and own.tolist() == list(range(count))
