@@ -116,6 +116,8 @@ def _named(name: Any, entry: Any, finder: Finder, data_dir: Path) -> list[DataSo
 
 def _source(name: str, params: dict[str, Any], finder: Finder, data_dir: Path) -> DataSource:
     common = {key: params[key] for key in params if key in Options.model_fields}
+    if isinstance(common.get("classes"), str) and not Path(name).exists():
+        del common["classes"]  # a word is the data set's own, as in cifar100[classes=fine]
     own = {key: params[key] for key in params if key not in common}
     origin: Path | Part
     path = Path(name).expanduser()
