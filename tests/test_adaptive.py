@@ -28,7 +28,9 @@ def fitted(points, count="auto", **settings):
     return Adaptive(count, random_state=0, **settings).fit(points)
 
 
-@pytest.mark.parametrize("sizes", [[110, 55, 32, 20, 12, 8, 6, 4, 3], [200, 3], [400, 20, 5], [4, 4, 4]])
+@pytest.mark.parametrize(
+    "sizes", [[110, 55, 32, 20, 12, 8, 6, 4, 3], [200, 3], [400, 20, 5], [4, 4, 4]]
+)
 @pytest.mark.parametrize("is_told", [False, True])
 def test_groups_of_any_sizes(sizes, is_told):
     points, true = embeddings(sizes)

@@ -1,7 +1,7 @@
 """How good a partition is.
 
 The weights are those that did best over resamplings of many image sets, with different skews,
-counts and sizes. The results change little around them.
+counts and sizes.
 """
 
 import numpy as np

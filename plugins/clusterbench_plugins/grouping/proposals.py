@@ -92,10 +92,8 @@ class PartitionSearch:
         if count > min(MANY, len(points) / 8):
             return
         axes = points if is_narrow(points) else unit_rows(self._smooth[:, : max(2, count - 1)])
-        with (
-            one_blas_thread(),
-            warnings.catch_warnings(action="ignore"),
-        ):  # of too few distinct points
+        # It warns when there are too few distinct points, and that result is dropped anyway.
+        with one_blas_thread(), warnings.catch_warnings(action="ignore"):
             labels = KMeans(count, n_init=2, random_state=self._seed).fit_predict(axes).astype(int)
         yield from (s for s in (labels, evened(self.terrain, labels)) if len(set(s)) == count)
 
