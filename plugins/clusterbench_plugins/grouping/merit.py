@@ -60,7 +60,7 @@ def merit(terrain: Terrain, labels: np.ndarray, width: float | None = None) -> f
         return width - np.sqrt(cut / (1 - shares @ shares)) + bonus
     # The plain silhouette alone favours two halves, and the whitened one favours crumbs.
     widths = np.clip([width, _squared_silhouette(terrain.whitened, labels)], 1e-3, None)
-    return np.log(widths) @ _VIEW_WEIGHTS - cut - _ENTROPY_COST * _entropy(shares) + bonus
+    return float(np.log(widths) @ _VIEW_WEIGHTS) - cut - _ENTROPY_COST * _entropy(shares) + bonus
 
 
 def handicap(terrain: Terrain, labels: np.ndarray) -> float:
@@ -69,6 +69,6 @@ def handicap(terrain: Terrain, labels: np.ndarray) -> float:
     if is_narrow(terrain.points):  # where one far group hides all the near ones
         return -_COARSENESS / np.sqrt(len(shares))
     # No worse than for two halves, or one dominant group would be cut up to avoid it.
-    lumpiness = -np.log(max(1 - shares @ shares, 0.5))
+    lumpiness = -np.log(np.maximum(1 - shares @ shares, 0.5))
     refund = _CUT_REFUND * _cut(terrain, labels) + _ENTROPY_REFUND * _entropy(shares)
     return refund - _LUMP_COST * lumpiness
