@@ -37,13 +37,18 @@ def _cut(terrain: Terrain, labels: np.ndarray) -> float:
     return float(graph.data @ crosses / graph.data.sum())
 
 
+def _concentration(shares: np.ndarray) -> float:
+    """The chance that two points share a cluster."""
+    return float(shares @ shares)
+
+
 def _entropy(shares: np.ndarray) -> float:
     return float(-shares @ np.log(shares))
 
 
 def _evenness(shares: np.ndarray) -> float:
     """Near 1 for sizes too alike to be a coincidence, crumbs aside, and near 0 for all others."""
-    shares = shares[shares > _CRUMB * (shares @ shares)]
+    shares = shares[shares > _CRUMB * _concentration(shares)]
     shares = shares / shares.sum()
     divergence = np.log(len(shares)) - _entropy(shares)
     return float(np.exp(-divergence / _EVEN_TOLERANCE) * (1 - 1 / len(shares)) ** 2)
@@ -57,7 +62,7 @@ def merit(terrain: Terrain, labels: np.ndarray, width: float | None = None) -> f
     if width is None:
         width = _squared_silhouette(terrain.points, labels)
     if is_narrow(terrain.points):  # where even a border through a crowd cuts few links
-        return width - np.sqrt(cut / (1 - shares @ shares)) + bonus
+        return width - np.sqrt(cut / (1 - _concentration(shares))) + bonus
     # The plain silhouette alone favours two halves, and the whitened one favours crumbs.
     widths = np.clip([width, _squared_silhouette(terrain.whitened, labels)], 1e-3, None)
     return float(np.log(widths) @ _VIEW_WEIGHTS) - cut - _ENTROPY_COST * _entropy(shares) + bonus
@@ -69,6 +74,6 @@ def handicap(terrain: Terrain, labels: np.ndarray) -> float:
     if is_narrow(terrain.points):  # where one far group hides all the near ones
         return -_COARSENESS / np.sqrt(len(shares))
     # No worse than for two halves, or one dominant group would be cut up to avoid it.
-    lumpiness = -np.log(np.maximum(1 - shares @ shares, 0.5))
+    lumpiness = -np.log(max(1 - _concentration(shares), 0.5))
     refund = _CUT_REFUND * _cut(terrain, labels) + _ENTROPY_REFUND * _entropy(shares)
     return refund - _LUMP_COST * lumpiness
