@@ -17,7 +17,7 @@ import numpy as np
 
 import clusterbench
 from clusterbench.experiment import spec
-from clusterbench.scores import consensus, label_free, metrics
+from clusterbench.scores import between_runs, label_free, metrics
 from clusterbench.scores.flags import label_flags
 
 DATA = Path(os.environ.get("CLUSTERBENCH_DATA", ""))
@@ -121,13 +121,13 @@ class Runs:
         return {
             "acc": metrics.of_table(*metrics.contingency(self.true, labels), ["acc"])["acc"],
             "collapsed": any("collapsed" in flag for flag in flags),
-            "clustering": consensus.Clustering(f"{encoder}/{clusterer}", labels),
+            "clustering": between_runs.Clustering(f"{encoder}/{clusterer}", labels),
             **label_free.of_clustering(features, labels),
         }
 
     def judge(self, methods, merit):
         runs = [run for method in methods for run in self.scores[method] if not run["collapsed"]]
-        for run, value in zip(runs, consensus.consensus([run["clustering"] for run in runs])):
+        for run, value in zip(runs, between_runs.consensus([run["clustering"] for run in runs])):
             run["consensus"] = 1 if value is None else max(0, value)
             run[merit] = run["separation"] * run["consensus"]
 

@@ -330,7 +330,12 @@ def test_outside_data_is_what_was_keyed(project):
 
 @pytest.mark.parametrize(
     ("module", "redone"),
-    [("plugin.arrays", 2), ("methods.counting", 1), ("scores.label_free", 1), ("report.write", 0)],
+    [
+        ("plugin.arrays", 2),
+        ("methods.count_search", 1),
+        ("scores.label_free", 1),
+        ("report.write", 0),
+    ],
 )
 def test_a_change_to_our_own_computation_redoes_what_it_touches(
     project, monkeypatch, module, redone

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from clusterbench.report.ablations import find_sweeps
 from clusterbench.report.analysis import Analysis
 from clusterbench.report.options import Options
-from clusterbench.scores.consensus import Clustering, agreement, consensus
+from clusterbench.scores.between_runs import Clustering, agreement, consensus
 from clusterbench.scores.label_free import of_clustering
 from clusterbench.store.run_table import run_table
 

@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError, unknown
 from ..files.text import printable
-from .options import Debug
+from .arguments import Debug
 
 _KINDS = ("encoder", "clusterer", "dataset", "metric")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..files.text import printable
-from .options import Budget, CacheDir, Device, Quiet, SkipBad, option
+from .arguments import Budget, CacheDir, Device, Quiet, SkipBad, option
 
 
 def cluster(

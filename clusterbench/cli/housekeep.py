@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError, unknown
 from ..files.text import printable
-from .options import CacheDir, option
+from .arguments import CacheDir, option
 
 Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Default: results.")]
 Out = Annotated[Path, option("DIR", "The same as DIR.")]

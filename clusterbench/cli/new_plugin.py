@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError, unknown
-from .options import option
+from .arguments import option
 
 _FILES = {
     "pyproject.toml.in": "pyproject.toml",

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..files.text import printable
-from .options import option
+from .arguments import option
 
 
 def report(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..files.text import printable
-from .options import Budget, CacheDir, Debug, Device, Quiet, SkipBad, option
+from .arguments import Budget, CacheDir, Debug, Device, Quiet, SkipBad, option
 
 
 def run(

@@ -16,7 +16,7 @@ from ..files.cache import Cache, Piece
 from ..files.digest import array_digest, digest
 from ..files.mapped import BATCH_BYTES, take
 from ..files.rows import Rows
-from .blocks import BlockJob
+from .blockwise import BlockJob
 from .runner import Job, Runner
 from .tasks import Action, Outcome, Task
 

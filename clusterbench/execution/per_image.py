@@ -15,7 +15,7 @@ from ..files.rows import Rows
 from ..plan.steps import Step
 from ..scores.flags import feature_flags
 from .accounts import Account
-from .blocks import BlockJob
+from .blockwise import BlockJob
 from .computing import ApplyModel, EncodeBlock
 from .models import Model, save_model
 from .runner import Piece

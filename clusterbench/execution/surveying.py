@@ -21,7 +21,7 @@ from ..files.digest import ID, digest, id_of, ids_of
 from ..files.rows import Rows
 from ..methods.code import core_digest
 from ..methods.tree import Images
-from .blocks import BlockJob
+from .blockwise import BlockJob
 from .feeding import Read
 from .runner import Runner
 from .tasks import Outcome, Task

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..plugin import contract
 from .building import Setup, build
-from .counting import choose_count
+from .count_search import choose_count
 from .parts import Part
 
 

@@ -18,7 +18,7 @@ _EVERY_STEP = (
     *("plugin.arrays", "plugin.components", "plugin.contract", "plugin.estimators"),
     *("methods.building", "methods.fitting", "execution.computing", "execution.accounts"),
 )
-_CLUSTERING, _SEARCH = ("scores.label_free",), ("methods.counting",)
+_CLUSTERING, _SEARCH = ("scores.label_free",), ("methods.count_search",)
 
 
 @dataclass(eq=False)

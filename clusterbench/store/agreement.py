@@ -5,7 +5,7 @@ import functools
 from typing import Any
 
 from ..plugin.arrays import sample_indices
-from ..scores import consensus
+from ..scores import between_runs
 from .records import Run
 from .view import View
 
@@ -29,19 +29,19 @@ def add_agreement(results: View) -> None:
 
 
 def _score(results: View, runs: list[Run]) -> None:
-    sample = functools.cache(lambda total: sample_indices(total, consensus.IMAGES))
+    sample = functools.cache(lambda total: sample_indices(total, between_runs.IMAGES))
     sound = [run for run in runs if not is_collapsed(run)]
     clusterings = {}
     by_method: dict[str, list[Any]] = collections.defaultdict(list)
     for run in sound:
         labels = results.labels(run)
-        clusterings[run.id] = consensus.Clustering(
+        clusterings[run.id] = between_runs.Clustering(
             run.method, labels[sample(len(labels))].astype("i4")
         )
         by_method[run.method] += [] if run.deterministic else [run]
-    _put("consensus", sound, consensus.consensus(list(clusterings.values())))
+    _put("consensus", sound, between_runs.consensus(list(clusterings.values())))
     for seeds in by_method.values():
-        _put("agreement", seeds, consensus.agreement([clusterings[run.id] for run in seeds]))
+        _put("agreement", seeds, between_runs.agreement([clusterings[run.id] for run in seeds]))
     for run in sound:
         if "separation" in run.scores:
             run.scores["merit"] = run.scores["separation"] * max(0, run.scores.get("consensus", 1))

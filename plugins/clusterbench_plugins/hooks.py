@@ -33,6 +33,7 @@ def clusterbench_encoders() -> dict[str, str]:
         "hog": "hog:HOG",
         "pca": "pca:PCA",
         "scatter": "scatter:Scatter",
+        "wavelets": "scatter:Wavelets",
         "neighbor-embedding": "neighbor_embedding:NeighborEmbedding",
         "cae": "cae:CAE",
         "aae": "aae:AAE",

@@ -32,29 +32,46 @@ class Scatter(clusterbench.Encoder):
     size: PositiveInt = 32
 
     deterministic = True
+
+    @property
+    def inputs(self) -> list[str]:
+        return [f"wavelets[{','.join(f'{k}={v}' for k, v in self.get_params().items())}]"]
+
+    def fit(self, inputs: list[np.ndarray], y: None = None) -> Self:
+        sample = inputs[0][:: math.ceil(len(inputs[0]) / _SAMPLE)]
+        norms = np.linalg.norm(sample.reshape(len(sample), -1, self.grid**2), axis=2)
+        self.largest_ = norms.max(axis=0).clip(1e-6).repeat(self.grid**2)
+        return self
+
+    def transform(self, inputs: list[np.ndarray]) -> np.ndarray:
+        return inputs[0] / self.largest_
+
+
+@dataclass
+class Wavelets(clusterbench.Encoder):
+    """`scatter` before its scaling: the part that is done once for each image."""
+
+    scales: PositiveInt = 3
+    angles: PositiveInt = 8
+    grid: PositiveInt = 4
+    size: PositiveInt = 32
+
+    deterministic = per_image = True
     upscale = False
 
     @property
     def image_size(self) -> int:
         return self.size
 
-    def fit(self, images: np.ndarray, y: None = None) -> Self:
-        self.filters_ = [_morlets(scale, self.angles) for scale in range(self.scales)]
-        sample = clusterbench.batches(images[:: math.ceil(len(images) / _SAMPLE)], _BATCH)
-        norms = torch.cat([self._scatter(batch).norm(dim=2) for batch in sample])
-        self.largest_ = norms.amax(dim=0).clamp(min=1e-6)[:, None]
-        return self
-
     def transform(self, images: np.ndarray) -> np.ndarray:
-        features = np.empty((len(images), len(self.largest_) * self.grid**2), np.float32)
-        for index, batch in enumerate(clusterbench.batches(images, _BATCH)):
-            features[index * _BATCH :][:_BATCH] = (self._scatter(batch) / self.largest_).flatten(1)
-        return features
+        filters = [_morlets(scale, self.angles) for scale in range(self.scales)]
+        batches = clusterbench.batches(images, _BATCH)
+        return torch.cat([self._scatter(batch, filters).flatten(1) for batch in batches]).numpy()
 
-    def _scatter(self, images: np.ndarray) -> Tensor:
+    def _scatter(self, images: np.ndarray, bank: list[Tensor]) -> Tensor:
         planes = as_float(to_tensor(images, _CPU)).flatten(0, 1)[:, None]  # (n x c, 1, h, w)
         maps = [planes]
-        for scale, filters in enumerate(self.filters_):
+        for scale, filters in enumerate(bank):
             padded = F.pad(planes, [filters.shape[-1] // 2] * 4, mode="replicate")
             real, imaginary = F.conv2d(padded, filters, stride=2**scale).square_().chunk(2, dim=1)
             maps.append((real + imaginary).sqrt_())
