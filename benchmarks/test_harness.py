@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import tempfile
@@ -126,7 +125,7 @@ def test_one_file_added_to_50000(race, load, tmp_path):
     )
     command += (
         "--methods",
-        f"{os.environ.get('CLUSTERBENCH_ENCODER', 'scatter')}/fast-kmeans",
+        "scatter/fast-kmeans",
         "--out",
         tmp_path / "out",
     )

@@ -113,7 +113,7 @@ def test_blocks_spread_over_workers_that_share_no_disk(cluster):
 
 def test_a_worker_that_restarts_under_its_old_address_is_used_again(project):
     port = int(free_address().rpartition(":")[2])
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         mock.patch.dict(os.environ),
         distributed.LocalCluster(n_workers=1, worker_port=port, **options) as cluster,

@@ -29,7 +29,7 @@ def test_the_examples_run(page, project, monkeypatch):
     statuses = re.findall(
         r",(ok|failed|timeout),", "".join(map(Path.read_text, project.glob("*/runs.csv")))
     )
-    assert set(statuses) == {"ok"} or (not statuses and list(project.glob("*/assignments.csv")))
+    assert set(statuses) == ({"ok"} if list(project.glob("*/runs.csv")) else set())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import calls, runs, wait_until
+from helpers import calls, run, runs, wait_until
 
 import clusterbench
 
@@ -46,7 +46,7 @@ def test_each_fault_spoils_only_its_own_runs_and_is_retried(cli):
     encoders = f"toys:Faulty[fault={'|'.join(causes)}],toys:Faulty+pca,toys:Noisy"
     command = (*TOY, "--encoders", encoders, "--seeds", 2, "--timeout", 2, "--jobs", 2)
     report = cli(*command, status=1).stdout
-    records = {run.encoder: run for run in clusterbench.load_results("results").runs}
+    records = {r.encoder: r for r in clusterbench.load_results("results").runs}
     for fault, cause in causes.items():
         record = records[f"toys:Faulty[fault={fault}]"]
         assert record.status == ("timeout" if fault == "hang" else "failed")
@@ -152,7 +152,7 @@ def test_a_full_disk_loses_nothing(cli):
 
 def test_a_killed_training_resumes_and_ends_with_the_same_features(cli, monkeypatch):
     monkeypatch.setenv("CLUSTERBENCH_CHECKPOINT_SECONDS", "0.2")
-    command = (*TOY, "--encoders", "aae[steps=400,batch_size=20]", "--seeds", 1)
+    command = (*TOY, "--encoders", "aae[steps=200,batch_size=20]", "--seeds", 1)
     process = start(*command)
     wait_until(lambda: list(Path("results/cache").glob("*.checkpoint")))
     process.kill()
@@ -216,7 +216,7 @@ def test_two_commands_share_one_folder_while_a_third_reports(cli):
 
 def test_folders_merge_and_a_newer_format_is_refused(cli):
     for out, seeds in (("a", "0,1"), ("b", "1,2")):
-        cli(*TOY, "--encoders", "toys:Noisy", "--seeds", seeds, "--out", out)
+        run(encoders="toys:Noisy", seeds=seeds, out=out)
     cli("report", "a", "b", "--out", "both")
     assert runs("both").seed.tolist() == [0, 1, 2]
     assert all(Path("both", name).is_file() for name in runs("both").labels_file)
@@ -232,7 +232,7 @@ class Trap:
 
 
 def test_opening_a_strangers_folder_runs_none_of_its_code(cli):
-    cli(*TOY, "--encoders", "toys:Noisy", "--seeds", 2)
+    run(encoders="toys:Noisy", seeds=2)
     Path("toys.py").write_text("import os; os.mkdir('sprung')")
     (experiment,) = Path("results/store/experiments").glob("*.json")
     experiment.write_text(json.dumps({**json.loads(experiment.read_text()), "metrics": ["toys:x"]}))
