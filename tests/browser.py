@@ -4,8 +4,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import wait_until
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-component-update", "--disable-sync"]
+
+
+def wait_for(page, condition):
+    """Playwright's own waiting uses eval, which our pages forbid."""
+    wait_until(lambda: page.evaluate(condition))
 
 
 @pytest.fixture(scope="module")

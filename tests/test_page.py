@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import chromium, visit  # noqa: F401
+from browser import chromium, visit, wait_for  # noqa: F401
 from helpers import fake_store
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
@@ -99,7 +99,7 @@ def folder(tmp_path_factory):
 
 def open_method(page, dataset, name):
     page.locator(f"#scores-{dataset}").get_by_role("link", name=name, exact=True).click()
-    page.wait_for_function("() => document.activeElement.matches('.method[open] > summary')")
+    wait_for(page, "() => document.activeElement.matches('.method[open] > summary')")
     return page.locator(".method:focus-within").element_handle()
 
 
@@ -213,7 +213,7 @@ def test_it_fits_a_phone_and_a_wide_screen(visit, folder):
     assert 0 < page.locator("#versus h2").bounding_box()["y"] < 100
 
     page.set_viewport_size({"width": 1920, "height": 1000})
-    page.wait_for_function("() => one('[data-chart] svg').clientWidth > 600")
+    wait_for(page, "() => one('[data-chart] svg').clientWidth > 600")
     assert page.evaluate("all('.scroll').every(box => box.scrollWidth <= box.clientWidth)")
 
 

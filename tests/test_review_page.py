@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from browser import chromium, visit  # noqa: F401
+from browser import chromium, visit, wait_for  # noqa: F401
 from helpers import blob_images
 from PIL import Image
 
@@ -51,7 +51,7 @@ def test_each_view_shows_its_images_at_phone_width(visit, folder, tmp_path):  # 
     assert files_in(page, '[data-group="0"]') == [n for n in names[::-1] if n.startswith("0-")][:6]
     box = page.locator(".frame > span").first.bounding_box()
     assert box["width"] == pytest.approx(2 * box["height"], abs=1)
-    page.wait_for_function("() => document.querySelector('.tile img').naturalWidth > 0")
+    wait_for(page, "() => document.querySelector('.tile img').naturalWidth > 0")
     for link, check in {
         "All 150 images": lambda files: len(files) == 120,
         "Odd ones out": lambda files: len(files) == 12,
