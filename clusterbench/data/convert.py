@@ -8,7 +8,6 @@ import numpy as np
 from ..errors import InputError
 from ..plugin.arrays import batches
 
-LAYOUTS = ("nhwc", "nchw")
 _CHANNELS = (1, 3, 4)
 LEVELS = 3
 _NOMINAL_TOPS = (1, 255, 1023, 4095, 16383, 65535)

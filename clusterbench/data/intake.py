@@ -41,7 +41,8 @@ class Intake:
             raise InputError("there are no images")
         if Dataset(images).is_files:
             for start in range(0, len(images), _FILES_AT_ONCE):
-                yield self._scaled(Files(list(map(os.fspath, images[start:][:_FILES_AT_ONCE]))))
+                paths = images[start : start + _FILES_AT_ONCE]
+                yield self._scaled(Files(list(map(os.fspath, paths))))
         else:
             yield self._converted(np.asarray(images))
 

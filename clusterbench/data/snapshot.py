@@ -147,6 +147,10 @@ class Snapshot:
         """The same, as positions in the columns."""
         return self.members(split)[self.shuffles[split]]
 
+    def stored_rows(self, cache: Cache) -> np.ndarray:
+        """The images or features of a data set that is not files."""
+        return cache.read(self.inventory.arrays["rows"])
+
     def files(self, positions: np.ndarray) -> Files:
         paths = list(map(os.fsdecode, self.columns["paths"][positions]))
         return Files(paths, self.columns["ids"][positions], self.columns["scales"][positions])
@@ -205,9 +209,6 @@ class Feed:
         content = self.snapshot.contents[split, from_files]
         how = self.recipe if from_files else (self.frame.shape, self.frame.crop)
         return f"feed-{digest(content, how, self._array_shape)}"
-
-    def stored_rows(self, cache: Cache) -> np.ndarray:
-        return cache.read(self.snapshot.inventory.arrays["rows"])
 
 
 def frame_key(frame: Frame) -> str:

@@ -41,10 +41,10 @@ class BlockJob(Job):
         raise NotImplementedError
 
     def pieces(self) -> list[Piece]:
-        missing = self.rows.missing(self.keys)
+        self.missing = missing = self.rows.missing(self.keys)
         if self.in_stored_order:
             missing.sort()
-        self._done, self._total = 0, len(missing)
+        self._done = 0
         return [functools.partial(self.perform, block) for block in self._blocks(missing)]
 
     def perform(self, positions: np.ndarray, slot: Slot, report: OnProgress) -> Outcome:
@@ -57,7 +57,7 @@ class BlockJob(Job):
         self.accept(positions, outcome)
         with self._lock:
             self._done += len(positions)
-            report(("image", self._done, self._total, None))
+            report(("image", self._done, len(self.missing), None))
         return OK
 
     def _blocks(self, missing: np.ndarray) -> Iterator[np.ndarray]:

@@ -39,7 +39,7 @@ class DecodeJob(BlockJob):
     """Makes sure that the cache has the pixels of these files."""
 
     def __init__(self, cache: Cache, feed: Feed, positions: np.ndarray) -> None:
-        self.snapshot, self.positions = feed.snapshot, np.sort(positions)
+        self.snapshot, self.positions = feed.snapshot, positions
         self.frame = feed.snapshot.decoded_as(feed.frame)
         columns = feed.snapshot.columns
         super().__init__(
@@ -83,7 +83,7 @@ class GatherJob(Job):
             for places, pixels in job.rows.pieces(snapshot.columns["keys"][self.positions]):
                 yield places, frame.apply(pixels)
         if not snapshot.is_files:
-            rows = self.feed.stored_rows(self.cache)
+            rows = snapshot.stored_rows(self.cache)
             size = max(1, BATCH_BYTES // max(rows[:1].nbytes, math.prod(frame.shape)))
             order = np.argsort(self.positions)
             for start in range(0, len(order), size):

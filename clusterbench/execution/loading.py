@@ -91,7 +91,9 @@ class Loader:
             identity += [*origin.identity, os.path.abspath(experiment.data_dir), os.getcwd()]
         settings = source.options.model_dump(), experiment.limit
         memo = "load-" + digest(identity, settings, core_digest(*_READING))
-        inventory = self._remembered(memo) or self._take(action)
+        if known := self._remembered(memo):
+            return known, memo
+        inventory = self._take(action)
         if isinstance(inventory, Inventory) and inventory.state:
             self.cache.write_meta(memo, dataclasses.asdict(inventory))
         return inventory, memo

@@ -42,7 +42,7 @@ class _EncodingJob(BlockJob):
     def originals(self, positions: np.ndarray) -> Files | np.ndarray:
         if self.snapshot.is_files:
             return self.snapshot.files(self.positions[positions])
-        rows = self.cache.read(self.snapshot.inventory.arrays["rows"])
+        rows = self.snapshot.stored_rows(self.cache)
         return take(rows, self.positions[positions])
 
     def accept(self, positions: np.ndarray, outcome: Outcome) -> None:
@@ -59,13 +59,13 @@ class PerImageJob(_EncodingJob):
         positions = np.concatenate([snapshot.shuffled(split) for split in splits])
         # An encoder that enlarges small images itself works at the size that it declares.
         size = max(math.prod(self.frame.shape), 3 * (step.node.description.image_size or 0) ** 2)
-        super().__init__(step.label, cache, step.rows_key, snapshot, np.sort(positions), size)
+        super().__init__(step.label, cache, step.rows_key, snapshot, positions, size)
         self._started: float | None = None
 
     def pieces(self) -> list[Piece]:
         self._decoded = Rows(self.cache, frame_key(self.snapshot.decoded_as(self.frame)))
         pieces = super().pieces()
-        wanted = self.keys[self.rows.missing(self.keys)]
+        wanted = self.keys[self.missing]
         self._is_decoded = self.snapshot.is_files and not len(self._decoded.missing(wanted))
         return pieces
 

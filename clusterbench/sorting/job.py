@@ -131,7 +131,7 @@ def _survey(
     today = Entries.blank(snapshot.names() or (f"{source}#{i}" for i in snapshot.array("indices")))
     today.ids = np.array(snapshot.array("ids"))
     if snapshot.is_table:
-        today.looks = looks_of_rows(pipeline.cache.read(snapshot.inventory.arrays["rows"]))
+        today.looks = looks_of_rows(snapshot.stored_rows(pipeline.cache))
         return today, find_originals(today.ids), None
     pixels = pipeline.pixels(snapshot)
     sizes = np.broadcast_to(pixels.shape[2:0:-1], (len(pixels), 2))

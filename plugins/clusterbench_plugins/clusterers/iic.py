@@ -68,9 +68,6 @@ class IIC(Trained, clusterbench.Clusterer):
     def predict(self, images: np.ndarray) -> np.ndarray:
         return self.apply(lambda batch: self._heads(batch)[0][:, self.head_], images).argmax(axis=1)
 
-    def fit_predict(self, images: np.ndarray, y: None = None) -> np.ndarray:
-        return self.fit(images).predict(images)
-
     def _heads(self, images: Tensor) -> list[Tensor]:
         """The probabilities of the main and of the spare heads, each (n, heads, clusters)."""
         logits = self.network_(images).unflatten(1, (self.n_heads, -1))
