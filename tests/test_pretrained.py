@@ -16,6 +16,7 @@ from clusterbench import InputError, make_encoder
 from clusterbench_plugins.encoders.pretrained import Pretrained
 from clusterbench_plugins.vision.dinov2 import Dinov2
 from clusterbench_plugins.vision.families import FAMILIES
+from clusterbench_plugins.vision.int8 import Int8Linear, has_int8
 
 transformers = pytest.importorskip("transformers", reason="needs the pretrained extra")
 safetensors = pytest.importorskip("safetensors.torch")
@@ -160,6 +161,40 @@ def test_photos_take_the_photo_size_and_small_images_the_full_one(tmp_path):
     plain, quick = Pretrained(str(tmp_path)), Pretrained(str(tmp_path), **params)
     assert (plain.image_size, plain.framing) == (37, "crop")
     assert (quick.image_size, quick.framing) == (40, "stretch")
+
+
+needs_int8 = pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="needs an x86 processor")
+
+
+@needs_int8
+def test_integer_products_are_exact_even_at_the_extremes():
+    torch.manual_seed(0)
+    weight = torch.randint(-64, 65, (6, 40)).float()
+    weight[:, 0], weight[0], weight[1], weight[2] = 64, 64, -64, 0
+    levels = torch.randint(256, (3, 5, 40)).float()
+    levels[0], levels[..., 0], levels[..., 1] = 255, 0, 255
+    x, bias = levels * torch.tensor([1, 1e-3, 50]).view(3, 1, 1) - 0.5, torch.randn(6)
+    x[1, 0] = 7
+    expected = F.linear(x.double(), weight.double(), bias.double()).float()
+    torch.testing.assert_close(Int8Linear(weight, bias)(x), expected, rtol=1e-5, atol=1e-3)
+
+
+@needs_int8
+def test_reduced_precision_stays_close_whatever_the_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    library = save(tmp_path)
+    encoder = Pretrained(str(tmp_path), precision="reduced", device="cpu").fit(SMALL)
+    together = encoder.transform(SMALL)
+    assert 1e-4 < np.abs(together - library(SMALL).numpy()).max() < 0.02
+    np.testing.assert_allclose(encoder.transform(SMALL[1:]), together[1:], atol=2e-3)
+
+
+@pytest.mark.parametrize(("name", "processor"), [("ViTModel", "AVX2"), ("Dinov2Model", "DEFAULT")])
+def test_reduced_precision_is_float32_without_integers(tmp_path, monkeypatch, name, processor):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
+    library = save(tmp_path, name)
+    features = Pretrained(str(tmp_path), precision="reduced", device="cpu").fit_transform(SMALL)
+    np.testing.assert_allclose(features, library(SMALL), atol=2e-5)
 
 
 def edit_weights(folder, change):

@@ -3,7 +3,7 @@ import importlib.util
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ import clusterbench
 from ..neural.device import Device, Precision, pick_device, pick_dtype
 from ..vision.checkpoint import Checkpoint
 from ..vision.dinov2 import Dinov2, is_plain_dinov2
+from ..vision.int8 import has_int8
 from ..vision.library import LibraryNetwork
 from ..vision.preprocessing import Preprocessing, own_preprocessing
 
@@ -34,7 +35,8 @@ class Pretrained(clusterbench.Encoder):
     By default the images are prepared as the model's own processor would. `size` is another side
     for the network. `crop=false` stretches the whole image, and `crop=true` takes its centre.
     `photo_size` saves time: it is the side for images at least that large. Smaller ones are still
-    enlarged to `size`, since they lose far more without it.
+    enlarged to `size`, since they lose far more without it. `precision=reduced` saves more: where
+    `auto` would be float32, DINOv2 multiplies 8-bit integers if the processor is an x86.
     """
 
     model: str = "facebook/dinov2-small"
@@ -42,7 +44,7 @@ class Pretrained(clusterbench.Encoder):
     size: PositiveInt | None = None
     photo_size: PositiveInt | None = None
     crop: bool | None = None
-    precision: Precision = "auto"
+    precision: Literal[Precision, "reduced"] = "auto"
     device: Device = "auto"
 
     deterministic = True
@@ -67,8 +69,8 @@ class Pretrained(clusterbench.Encoder):
     def check(self) -> None:
         if not importlib.util.find_spec("transformers"):
             raise clusterbench.InputError('it needs an extra: pip install ".[pretrained]"')
-        pick_dtype(self.precision, pick_device(self.device))
         with self._refusing("cannot be read"):
+            self._dtype(pick_device(self.device))
             sides = {self._preprocessing(side).side for side in (None, self.photo_size)}
         network = self._load(torch.device("cpu"), torch.float32)
         for side in sides:
@@ -83,14 +85,14 @@ class Pretrained(clusterbench.Encoder):
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        device, dtype, network = self._network
+        device, _, network = self._network
         is_photo = min(images.shape[1:3]) >= self.image_size
         prepare = self._preprocessing(self.photo_size if is_photo else None)
         size = max(1, (_CPU_BATCH if device.type == "cpu" else _GPU_BATCH) // prepare.side**2)
         features, done = [], 0
         with torch.inference_mode():
             for batch in clusterbench.batches(images, min(size, 256)):
-                embeddings = network(prepare(batch, device).to(dtype))
+                embeddings = network(prepare(batch, device))
                 features.append(F.normalize(embeddings.float()).cpu().numpy())
                 done += len(batch)
                 clusterbench.report_progress(done, len(images), stage="image")
@@ -107,8 +109,15 @@ class Pretrained(clusterbench.Encoder):
         if self.outside_data != self.identity_:
             raise clusterbench.InputError(f"the fitted weights, {self.identity_}, have changed")
         device = pick_device(self.device)
-        dtype = pick_dtype(self.precision, device)
+        dtype = self._dtype(device)
         return device, dtype, self._load(device, dtype)
+
+    def _dtype(self, device: torch.device) -> torch.dtype:
+        if self.precision != "reduced":
+            return pick_dtype(self.precision, device)
+        dtype = pick_dtype("auto", device)
+        gains = dtype == torch.float32 and has_int8(device) and is_plain_dinov2(self._checkpoint())
+        return torch.int8 if gains else dtype
 
     def _checkpoint(self) -> Checkpoint:
         """A branch is resolved once, so that it cannot move between the key and the work."""

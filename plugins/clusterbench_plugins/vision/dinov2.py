@@ -4,12 +4,17 @@ The default model is written out here because importing transformers takes secon
 last layer need not compute the patches.
 """
 
+import functools
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from .checkpoint import Checkpoint
+from .int8 import Int8Linear
 
+Linear = Callable[[Tensor], Tensor]
 _STEM = "embeddings.patch_embeddings.projection"
 _ATTENTION = [f"attention.attention.{part}" for part in ("query", "key", "value")]
 _LAYER = [*_ATTENTION, "attention.output.dense", "norm1", "norm2", "mlp.fc1", "mlp.fc2"]
@@ -32,11 +37,14 @@ def is_plain_dinov2(checkpoint: Checkpoint) -> bool:
 
 
 class Dinov2:
+    """With a `dtype` of int8, only the linear layers use it, and the rest is float32."""
+
     def __init__(self, checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> None:
         from safetensors.torch import load_file
 
+        self.floats = torch.float32 if dtype == torch.int8 else dtype
         self.weights = {
-            name: weight.to(device, dtype)
+            name: weight.to(device, self.floats)
             for file in checkpoint.weight_files
             for name, weight in load_file(file).items()
         }
@@ -44,9 +52,14 @@ class Dinov2:
         self.heads = checkpoint.config["num_attention_heads"]
         self.epsilon = checkpoint.config["layer_norm_eps"]
         self.positions: dict[int, Tensor] = {}
+        self.linear = {
+            layer: self._take_linear_layers(layer, Int8Linear if dtype == torch.int8 else _plain)
+            for layer in (f"encoder.layer.{number}" for number in range(self.depth))
+        }
 
     def __call__(self, pixels: Tensor) -> Tensor:
         weight, bias = self._affine(_STEM)
+        pixels = pixels.to(self.floats)
         patches = F.conv2d(pixels, weight, bias, stride=weight.shape[-1])  # (n, width, side, side)
         first = self.weights["embeddings.cls_token"].expand(len(pixels), 1, -1)
         tokens = torch.cat([first, patches.flatten(2).mT], dim=1)  # (n, 1 + patches, width)
@@ -58,17 +71,33 @@ class Dinov2:
 
     def _layer(self, layer: str, tokens: Tensor, wanted: int) -> Tensor:
         """The first `wanted` tokens after this layer."""
-        normed = self._norm(f"{layer}.norm1", tokens)
-        query, key, value = (
-            self._linear(f"{layer}.{part}", source).unflatten(2, (self.heads, -1)).transpose(1, 2)
-            for part, source in zip(_ATTENTION, (normed[:, :wanted], normed, normed))
-        )
-        mixed = F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-        change = self._linear(f"{layer}.attention.output.dense", mixed)
-        tokens = tokens[:, :wanted].addcmul_(change, self.weights[f"{layer}.layer_scale1.lambda1"])
-        hidden = self._linear(f"{layer}.mlp.fc1", self._norm(f"{layer}.norm2", tokens))
-        change = self._linear(f"{layer}.mlp.fc2", F.gelu(hidden, out=hidden))  # type: ignore[call-arg]
-        return tokens.addcmul_(change, self.weights[f"{layer}.layer_scale2.lambda1"])
+        attend, output, widen, narrow = self.linear[layer]
+        joined = attend(self._norm(f"{layer}.norm1", tokens))
+        query, key, value = joined.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mixed = F.scaled_dot_product_attention(query[:, :, :wanted], key, value)
+        tokens = tokens[:, :wanted].add_(output(mixed.transpose(1, 2).flatten(2)))
+        hidden = widen(self._norm(f"{layer}.norm2", tokens))
+        return tokens.add_(narrow(F.gelu(hidden, out=hidden)))  # type: ignore[call-arg]
+
+    def _take_linear_layers(
+        self, layer: str, make: Callable[[Tensor, Tensor], Linear]
+    ) -> list[Linear]:
+        """Query, key and value become one product, and each layer scale joins its weights."""
+
+        def take(*parts: str, scale: str = "") -> Linear:
+            weight, bias = (
+                torch.cat([self.weights.pop(f"{layer}.{part}.{kind}") for part in parts])
+                for kind in ("weight", "bias")
+            )
+            factor = self.weights[f"{layer}.{scale}.lambda1"] if scale else torch.ones_like(bias)
+            return make(weight * factor[:, None], bias * factor)
+
+        return [
+            take(*_ATTENTION),
+            take("attention.output.dense", scale="layer_scale1"),
+            take("mlp.fc1"),
+            take("mlp.fc2", scale="layer_scale2"),
+        ]
 
     def _positions(self, side: int) -> Tensor:
         if side not in self.positions:
@@ -81,8 +110,9 @@ class Dinov2:
     def _affine(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
-    def _linear(self, name: str, tokens: Tensor) -> Tensor:
-        return F.linear(tokens, *self._affine(name))
-
     def _norm(self, name: str, tokens: Tensor) -> Tensor:
         return F.layer_norm(tokens, tokens.shape[-1:], *self._affine(name), self.epsilon)
+
+
+def _plain(weight: Tensor, bias: Tensor) -> Linear:
+    return functools.partial(F.linear, weight=weight, bias=bias)

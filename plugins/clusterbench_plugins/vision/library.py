@@ -58,7 +58,7 @@ class LibraryNetwork(nn.Module):
         )
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.family.embed(self.model, pixels)
+        return self.family.embed(self.model, pixels.to(self.model.dtype))
 
 
 def _refuse(checkpoint: Checkpoint, fault: str, keys: Iterable[str]) -> None:
