@@ -74,6 +74,7 @@ PLAIN = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:SGD left")
 @pytest.mark.parametrize("spec", PLAIN)
 def test_the_paper_budget_trains_as_plain_pytorch_does(spec, monkeypatch):
     monkeypatch.setattr(single_ae, "_HIDDEN_WIDTHS", [16, 12, 8])
@@ -98,6 +99,25 @@ def test_the_paper_budget_trains_as_plain_pytorch_does(spec, monkeypatch):
     np.testing.assert_allclose(last_step(ours).loss_curve_, losses, rtol=1e-5)
     expected = PLAIN[spec](network, x)[0].flatten(1).detach()
     np.testing.assert_allclose(ours.transform(images), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:SGD left")
+def test_sgd_takes_smaller_steps_on_larger_images():
+    images = blob_images(8, (56, 56, 1))[0]
+    spec = "aae[adversarial_weight=0,steps=1,learning_rate={}]"
+    start, ours = (
+        make_encoder(spec.format(rate), "paper", random_state=0).fit(images).network_
+        for rate in (1e-30, 0.3)
+    )
+    aae_pass(start, torch.tensor(images) / 255)[1].backward()
+    before, after = (network.decoder[-1].bias for network in (start, ours))
+    torch.testing.assert_close(after - before, -0.3 / 4 * before.grad, rtol=1e-2, atol=1e-8)
+
+
+def test_an_aae_that_sgd_did_not_train_says_so():
+    images = np.full((8, 12, 12, 1), 127, np.uint8)
+    with pytest.warns(UserWarning, match="no better than a grey image"):
+        make_encoder("aae[steps=3,learning_rate=1e-9]", "paper").fit(images)
 
 
 def test_budgets_fill_in_only_what_is_unset():

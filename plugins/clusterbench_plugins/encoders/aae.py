@@ -1,5 +1,6 @@
 import functools
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -15,6 +16,9 @@ from ..neural.trained import QUICK
 from ..neural.training import Trainer
 from ..neural.whitening import WhitenedAutoencoder
 
+_USUAL_WIDTH = 28 * 28
+_CHANCE = 0.69  # the cross-entropy of plain grey, whatever the image, is log 2
+
 
 @dataclass
 class AAE(WhitenedAutoencoder, DenseAutoencoder):
@@ -23,7 +27,8 @@ class AAE(WhitenedAutoencoder, DenseAutoencoder):
     It reads `n_components` principal components, and minimises their squared error; with `none`,
     the pixels and their cross-entropy. After each such phase, the discriminator learns from
     `judged_share` of the batch. Codes are whitened like those of `cae`. The `paper` budget turns
-    off every addition: the components, the whitening, and all warps and noise.
+    off every addition: the components, the whitening, and all warps and noise. It trains by SGD,
+    whose `learning_rate` is for up to 784 inputs and shrinks with more, or it would diverge.
     """
 
     code_size: PositiveInt = 100
@@ -47,7 +52,7 @@ class AAE(WhitenedAutoencoder, DenseAutoencoder):
             **PLAIN_INPUT,
             **{"n_components": None, "code_noise": 0.0, "whitening_rank": None},
             **{"judged_share": 1.0, "adversarial_weight": 1e-3},
-            **{"steps": 3000, "batch_size": 256, "optimizer": "sgd", "learning_rate": 1.0},
+            **{"steps": 3000, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.3},
         },
     }
 
@@ -68,7 +73,15 @@ class AAE(WhitenedAutoencoder, DenseAutoencoder):
             some = indices[: max(1, int(self.judged_share * len(indices)))]
             return self.discriminator_loss(as_float(data.index_select(0, some)))
 
-        trainer.train([reconstruction, regularisation], len(data), self.schedule(len(data)))
+        schedule = self.schedule(len(data))
+        if self.optimizer == "sgd":
+            share = min(1, _USUAL_WIDTH / self.network_.encoder[0].in_features)
+            schedule = replace(schedule, learning_rate=share * schedule.learning_rate)
+        trainer.train([reconstruction, regularisation], len(data), schedule)
+        is_at_chance = not self.n_components and min(trainer.losses, default=0) > _CHANCE
+        if self.optimizer == "sgd" and is_at_chance:
+            advice = "try aae[optimizer=adam,learning_rate=0.0002]"
+            warnings.warn(f"SGD left the aae no better than a grey image: {advice}", stacklevel=1)
 
     def noisy_code(self, x: Tensor) -> Tensor:
         return add_noise(super().noisy_code(x), self.code_noise)
