@@ -97,6 +97,17 @@ def test_the_caes_two_filters_stay_alive(digits, seed):
     assert cae.transform(digits.images).reshape(600, 2, -1).std(axis=0).max(axis=1).min() > 0
 
 
+def test_the_caes_contrastive_loss_helps_kmeans(digits):
+    plain, contrasted = (
+        kmeans_accuracy(
+            fit("cae", digits.images, steps=150, contrast_weight=weight).transform(digits.images),
+            digits.labels,
+        )
+        for weight in (0, 0.3)
+    )
+    assert contrasted > plain + 0.05
+
+
 def test_the_quick_cae_reconstructs_bright_strokes(real_data):
     images = clusterbench.load_dataset("mnist", real_data).images[:1500]
     cae = make_encoder("cae", "quick", whitening_rank=None, random_state=1).fit(images)

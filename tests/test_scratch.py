@@ -66,7 +66,7 @@ def test_contrastive_training_gathers_the_classes(digits, spec):
         encoder = make_encoder(spec, steps=steps, batch_size=64, random_state=0)
         return kmeans_accuracy(encoder.fit_transform(digits.images), digits.labels)
 
-    assert after(100) > after(1) + 0.1
+    assert 1 - after(100) < 0.7 * (1 - after(1))
 
 
 def test_scattering_sees_direction_but_hardly_position():

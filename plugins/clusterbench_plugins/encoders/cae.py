@@ -7,9 +7,11 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..neural.augment import recolour
 from ..neural.autoencoder import PLAIN_TRAINING, Share
 from ..neural.batch_last import convolve, max_pool, upsample_and_convolve
-from ..neural.noise import gaussian
+from ..neural.contrast import contrastive_loss
+from ..neural.noise import gaussian, warp
 from ..neural.whitening import WhitenedAutoencoder
 
 
@@ -70,7 +72,8 @@ class CAE(WhitenedAutoencoder):
     """The convolutional autoencoder of Chen and Huang (2019).
 
     `code_noise` is relative to each code filter's own spread, and makes the codes smooth. With
-    `revive`, a ReLU that is off still passes the gradients that would turn it on.
+    `revive`, a ReLU that is off still passes the gradients that would turn it on. With a
+    `contrast_weight`, each code must also pick out that of its image's warped, recoloured copy.
 
     Codes get unit length, with about `whitening_rank` directions counting alike: those that best
     withstand a random warp of `whitening_warp`. A rank of `none` leaves them as they are.
@@ -83,15 +86,16 @@ class CAE(WhitenedAutoencoder):
     code_filters: PositiveInt = 2
     code_noise: NonNegativeFloat = 0.7
     revive: bool = True
+    contrast_weight: NonNegativeFloat = 0.3
     whitening_warp: Share = 0.2
 
-    usual_steps = 1000
+    usual_steps = 600
     fewest_steps = 600
     budgets = {
         "quick": {"effort": 0.5},  # any less, and it never learns full contrast
         "paper": {
             **PLAIN_TRAINING,
-            **{"code_noise": 0.0, "revive": False, "whitening_rank": None},
+            **{"code_noise": 0.0, "revive": False, "contrast_weight": 0.0, "whitening_rank": None},
             **{"epochs": 50, "batch_size": 256, "optimizer": "sgd", "learning_rate": 0.005},
         },
     }
@@ -103,11 +107,19 @@ class CAE(WhitenedAutoencoder):
         return network
 
     def loss(self, x: Tensor) -> Tensor:
-        x = x.permute(1, 2, 3, 0).contiguous()
-        code = self.network_.encode(x.to(self.dtype_)).float()
+        pixels = x.permute(1, 2, 3, 0).contiguous()
+        code = self.network_.encode(pixels.to(self.dtype_)).float()
         spread = (code.var((1, 2, 3), correction=0, keepdim=True) + 1e-8).sqrt()
         noisy = code + self.code_noise * spread * gaussian(code)
-        return F.binary_cross_entropy_with_logits(self.network_.decode(noisy.to(self.dtype_), x), x)
+        logits = self.network_.decode(noisy.to(self.dtype_), pixels)
+        error = F.binary_cross_entropy_with_logits(logits, pixels)
+        if not self.contrast_weight:
+            return error
+        copy = warp(recolour(x) if x.shape[1] == 3 else x, self.whitening_warp)
+        both = torch.cat([code.permute(3, 0, 1, 2), self.encode(copy)]).flatten(1)
+        return error + self.contrast_weight * contrastive_loss(
+            both - both.mean(dim=0), temperature=1
+        )
 
     def encode(self, x: Tensor) -> Tensor:
         return self.network_.encode(x.permute(1, 2, 3, 0).to(self.dtype_)).permute(3, 0, 1, 2)

@@ -31,8 +31,9 @@ class PatchContrastive(Trained, clusterbench.Encoder):
     The features of `n_views` augmented views are computed once, and the head learns to match the
     views of each image. Sets whose subjects face either way are mirrored, and get `n_filters` in
     3 x 3 regions; the others get half as many in 4 x 4. Sets too small to fill `n_views` spend the
-    rest on finer detail: up to four times the filters, at half the `temperature`. Their features
-    are condensed to 384 that augmentation disturbs alike, on which the head learns far sooner.
+    rest on finer detail: up to four times the filters, at half the `temperature`, and as many heads,
+    whose codes of `code_size` are joined. Their features are condensed to 384 that augmentation
+    disturbs alike, on which a head learns far sooner.
     """
 
     n_filters: PositiveInt = 256
@@ -68,7 +69,7 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             views = self._views(data, each)
             if detail > 1:
                 self.basis_, views = _condense(views)
-            self._learn(views, self.temperature / detail**0.5)
+            self._learn(views, self.temperature / detail**0.5, n_heads=detail)
         return self
 
     def _features(self, images: Tensor) -> Tensor:
@@ -86,24 +87,37 @@ class PatchContrastive(Trained, clusterbench.Encoder):
             clusterbench.report_progress(number + 1, each, stage="view")
         return views
 
-    def _learn(self, views: Tensor, temperature: float) -> None:
+    def _learn(self, views: Tensor, temperature: float, n_heads: int) -> None:
         each, count, width = views.shape
-        hidden = nn.Linear(width, 512), nn.BatchNorm1d(512), nn.ReLU()
-        self.head_ = nn.Sequential(*hidden, nn.Linear(512, self.code_size)).to(self.device_)
+        heads = (_head(width, self.code_size) for _ in range(n_heads))
+        self.heads_ = nn.ModuleList(heads).to(self.device_)
 
-        def loss(indices: Tensor) -> Tensor:
+        def loss_of(head: nn.Module, indices: Tensor) -> Tensor:
             first = torch.randint_like(indices, each)
             second = (first + torch.randint_like(indices, 1, each)) % each
             rows = torch.cat([first, second]) * count + indices.repeat(2)
             features = views.flatten(0, 1).index_select(0, rows).to(self.dtype_)
-            return contrastive_loss(self.head_(drop(features, self.dropout)), temperature)
+            return contrastive_loss(head(drop(features, self.dropout)), temperature)
 
-        trainer = Trainer(self.head_, self.dtype_)
+        def loss(indices: Tensor) -> Tensor:
+            return torch.stack([loss_of(head, indices) for head in self.heads_]).mean()
+
+        trainer = Trainer(self.heads_, self.dtype_)
         trainer.train(loss, count, self.schedule(count))
         self.loss_curve_ = trainer.losses
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        return self.apply(lambda x: F.normalize(self.head_(self._features(x)).float()), images)
+        def joined_codes(batch: Tensor) -> Tensor:
+            features = self._features(batch)
+            codes = [F.normalize(head(features).float()) for head in self.heads_]
+            return F.normalize(torch.cat(codes, dim=1))
+
+        return self.apply(joined_codes, images)
+
+
+def _head(width: int, code_size: int) -> nn.Module:
+    hidden = nn.Linear(width, 512), nn.BatchNorm1d(512), nn.ReLU()
+    return nn.Sequential(*hidden, nn.Linear(512, code_size))
 
 
 def _condense(views: Tensor) -> tuple[Tensor, Tensor]:

@@ -78,6 +78,7 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     standardise: bool = True
     n_components: PositiveInt | None = 128
     enhance: bool = True
+    whitening_rank: NonNegativeInt | None = 20
     whitening_warp: Share = 0.1
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-4

@@ -37,8 +37,7 @@ class Augmentation:
                 changed = _crop_and_mirror(images, self.strength)
             else:
                 changed = _erase(warp(images, 0.2 * self.strength), 0.2 * self.strength)
-            changed = _recolour(changed) if images.shape[1] == 3 else _retone(changed)
-            return changed.mul_(1 + 0.4 * uniform(images, 1, 1, 1)).clamp_(0, 1)
+            return recolour(changed) if images.shape[1] == 3 else _retone(changed)
 
 
 def mirror_symmetry(images: np.ndarray) -> float:
@@ -73,15 +72,18 @@ def _crop_and_mirror(images: Tensor, strength: float) -> Tensor:
     return resample(images, torch.diag_embed(sides), shift)
 
 
-def _recolour(images: Tensor) -> Tensor:
+def recolour(images: Tensor) -> Tensor:
     chroma = torch.eye(3, device=images.device) - 1 / 3
     saturation = (1 + 0.5 * uniform(images, 1, 1)) * (uniform(images, 1, 1) > -0.5)
     mixing = (chroma + 0.25 * uniform(images, 3, 3) @ chroma) * saturation + 1 / 3
     contrast, mean = 1 + 0.4 * uniform(images, 1, 1), images.mean((1, 2, 3))[:, None, None]
-    return torch.baddbmm(mean * (1 - contrast), mixing * contrast, images.flatten(2)).view_as(
-        images
-    )
+    mixed = torch.baddbmm(mean * (1 - contrast), mixing * contrast, images.flatten(2))
+    return _relight(mixed.view_as(images).float())
 
 
 def _retone(images: Tensor) -> Tensor:
-    return images.pow(uniform(images, 1, 1, 1).mul(0.7).exp())
+    return _relight(images.pow(uniform(images, 1, 1, 1).mul(0.7).exp()))
+
+
+def _relight(images: Tensor) -> Tensor:
+    return images.mul_(1 + 0.4 * uniform(images, 1, 1, 1)).clamp_(0, 1)
