@@ -47,7 +47,7 @@ def plain_cae_epoch(images, device):
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_cae_epoch(race, load, device):
     images = load("mnist").images[:60_000]
-    plain = {"code_noise": 0, "whitening_rank": None}
+    plain = {"code_noise": 0, "contrast_weight": 0, "whitening_rank": None}
     cae = CAE(epochs=1, batch_size=256, device=device, random_state=0, **plain)
     (ours,) = race.ours(lambda: cae.fit(images)).loss_curve_
     seconds, theirs = race.peer(lambda: plain_cae_epoch(images, device))

@@ -253,10 +253,14 @@ def test_the_latex_report_compiles(nasty):
     assert (nasty[0] / "report.pdf").stat().st_size > 10_000
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    results = load_results(Path(__file__).with_name("format-1"))
+@pytest.mark.parametrize(
+    ("store", "statuses"),
+    [("format-1", ["ok", "ok", "failed", "failed"]), ("format-2", ["ok"] * 4)],
+)
+def test_a_released_store_opens_whole(tmp_path, store, statuses):
+    results = load_results(Path(__file__).with_name(store))
     results.report("csv,html", tmp_path)
-    assert results.frame.status.tolist() == ["ok", "ok", "failed", "failed"] and not results.damaged
+    assert results.frame.status.tolist() == statuses and not results.damaged
     true = results.stores[0].dataset_arrays(results.runs[0].data)["labels"]
     scores = score(true, results.labels(results.runs[0]))
     assert scores == pytest.approx({name: results.runs[0].scores[name] for name in scores})
