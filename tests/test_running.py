@@ -79,6 +79,8 @@ def test_equal_seeds_give_equal_labels_and_different_seeds_differ(project):
         ("--datasets", "blobs.npz,mnst", "Did you mean 'mnist'"),
         ("--datasets", "missing.npz", "no such file or folder: missing.npz"),
         ("--seeds", "0", "--seeds"),
+        ("--seeds", "10-19", "--seeds: give a count"),
+        ("--seeds", "1,two", "--seeds: give a count"),
         ("--n-clusters", "61", "fewer images (60) than clusters (61)"),
         ("--out", "blobs.npz", "--out"),
     ],

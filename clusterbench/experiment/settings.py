@@ -20,19 +20,23 @@ from .papers import Claim, Paper, read_figures
 from .presentation import Presentation
 
 MAX_RUNS = 1_000_000
+_SEEDS_ADVICE = f"give a count from 1 to {MAX_RUNS:,}, or a list such as 0,3,7 or 7,"
+
+
+def _whole(number: Any) -> int:
+    try:
+        return int(number) if isinstance(number, str) else operator.index(number)
+    except ValueError:
+        raise ValueError(_SEEDS_ADVICE) from None
 
 
 def _seed_list(value: Any) -> Any:
     if isinstance(value, str):
-        value = [seed for seed in value.split(",") if seed.strip()] if "," in value else int(value)
+        value = list(filter(str.strip, value.split(","))) if "," in value else _whole(value)
     if isinstance(value, Iterable):
-        return list(
-            dict.fromkeys(
-                int(seed) if isinstance(seed, str) else operator.index(seed) for seed in value
-            )
-        )
+        return list(dict.fromkeys(map(_whole, value)))
     if isinstance(value, bool | float) or not 0 < value <= MAX_RUNS:
-        raise ValueError(f"give a count from 1 to {MAX_RUNS:,}, or a list such as 0,3,7 or 7,")
+        raise ValueError(_SEEDS_ADVICE)
     return list(range(value))
 
 
