@@ -108,6 +108,14 @@ def test_the_caes_contrastive_loss_helps_kmeans(digits):
     assert contrasted > plain + 0.05
 
 
+def test_the_whitenings_warp_leaves_the_caes_training_alone(digits):
+    still, warped = (
+        fit("cae", digits.images[:64], steps=3, whitening_warp=warp).loss_curve_
+        for warp in (0, 0.4)
+    )
+    assert still == warped
+
+
 def test_the_quick_cae_reconstructs_bright_strokes(real_data):
     images = clusterbench.load_dataset("mnist", real_data).images[:1500]
     cae = make_encoder("cae", "quick", whitening_rank=None, random_state=1).fit(images)

@@ -114,10 +114,11 @@ def test_sgd_takes_smaller_steps_on_larger_images():
     torch.testing.assert_close(after - before, -0.3 / 4 * before.grad, rtol=1e-2, atol=1e-8)
 
 
-def test_an_aae_that_sgd_did_not_train_says_so():
-    images = np.full((8, 12, 12, 1), 127, np.uint8)
-    with pytest.warns(UserWarning, match="no better than a grey image"):
-        make_encoder("aae[steps=3,learning_rate=1e-9]", "paper").fit(images)
+def test_an_aae_that_learnt_only_the_mean_image_says_so():
+    dark_noise = np.random.default_rng(0).integers(0, 60, (32, 12, 12, 1), np.uint8)
+    with pytest.warns(UserWarning, match="no better than the mean image"):
+        aae = make_encoder("aae[steps=30]", "paper", random_state=0).fit(dark_noise)
+    assert aae.loss_curve_[-1] < 0.6  # well below that of plain grey, log 2
 
 
 def test_budgets_fill_in_only_what_is_unset():
@@ -151,6 +152,7 @@ def test_the_cae_computes_what_torchs_own_layers_do(shape):
     torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:SGD left")
 def test_the_dense_networks_have_the_papers_widths():
     images = blob_images(12, (28, 28, 1))[0]
     bae = make_encoder("bae[steps=1,branches=(cae[steps=1],aae[steps=1])]", "paper").fit(images)

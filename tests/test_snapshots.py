@@ -197,6 +197,16 @@ def test_each_image_is_encoded_once_whatever_it_is_called(project, size):
     assert record.scores["acc"] == 1
 
 
+def test_a_record_names_every_precision_among_its_images(project, monkeypatch):
+    images, labels = blob_images(32)
+    save_images("set", images[:30], labels)
+    run(datasets="set", encoders="toys:EachImage")
+    save_images("set/0/more", images[30:31])
+    monkeypatch.setenv("TOY_PRECISION", "rough")
+    (record,) = run(datasets="set", encoders="toys:EachImage").runs
+    assert list(record.notes.values()) == [{"precision": "exact, rough"}]
+
+
 def test_a_killed_pass_resumes_and_large_pixels_are_not_kept(project):
     save_images("set", *blob_images(40, (8, 8, 3)))
     settings = {

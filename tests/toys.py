@@ -149,6 +149,7 @@ class EachImage(clusterbench.Encoder):
         if os.path.exists("fuse") and os.path.exists("calls.log"):
             os.kill(os.getpid(), signal.SIGKILL)
         log(f"each {len(images)}")
+        clusterbench.note(precision=os.environ.get("TOY_PRECISION", "exact"))
         return clusterbench.flatten(clusterbench.resize(images, 4))
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -107,11 +108,21 @@ class PerImageJob(_EncodingJob):
                 attempt="",
                 fit_seconds=max(block.fit_seconds for block, _ in blocks),
                 seconds=sum(block.seconds * share for block, share in blocks),
+                notes=_joined([block.notes for block, _ in blocks]),
                 warnings=sorted({text for block, _ in blocks for text in block.warnings}),
             )
             self.cache.write_pieces(name, len(keys), self.rows.pieces(keys))
             account["flags"] = feature_flags(self.cache.read(name))
             self.cache.write_meta(name, account, self.cache.checksum(name))
+
+
+def _joined(notes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Blocks may come from several machines, so a text that differs names each of its values."""
+    joined = {name: value for block in reversed(notes) for name, value in block.items()}
+    for name, value in joined.items():
+        if isinstance(value, str):
+            joined[name] = ", ".join(sorted({str(block.get(name, value)) for block in notes}))
+    return joined
 
 
 class ModelJob(_EncodingJob):

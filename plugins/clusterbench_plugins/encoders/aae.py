@@ -17,7 +17,7 @@ from ..neural.training import Trainer
 from ..neural.whitening import WhitenedAutoencoder
 
 _USUAL_WIDTH = 28 * 28
-_CHANCE = 0.69  # the cross-entropy of plain grey, whatever the image, is log 2
+_SAMPLE, _LEAST_GAIN = 2000, 0.02
 
 
 @dataclass
@@ -78,10 +78,8 @@ class AAE(WhitenedAutoencoder, DenseAutoencoder):
             share = min(1, _USUAL_WIDTH / self.network_.encoder[0].in_features)
             schedule = replace(schedule, learning_rate=share * schedule.learning_rate)
         trainer.train([reconstruction, regularisation], len(data), schedule)
-        is_at_chance = not self.n_components and min(trainer.losses, default=0) > _CHANCE
-        if self.optimizer == "sgd" and is_at_chance:
-            advice = "try aae[optimizer=adam,learning_rate=0.0002]"
-            warnings.warn(f"SGD left the aae no better than a grey image: {advice}", stacklevel=1)
+        if self.optimizer == "sgd" and not self.n_components and trainer.losses:
+            _warn_if_untrained(trainer.losses[-1], data)
 
     def noisy_code(self, x: Tensor) -> Tensor:
         return add_noise(super().noisy_code(x), self.code_noise)
@@ -104,3 +102,11 @@ class AAE(WhitenedAutoencoder, DenseAutoencoder):
         if self.n_components:
             return self.network_.restore(self.encode(x))
         return super().reconstruct(x)
+
+
+def _warn_if_untrained(cross_entropy: float, data: Tensor) -> None:
+    """A network that ignores its input can still answer with the mean image."""
+    mean = as_float(data[:: max(1, len(data) // _SAMPLE)]).mean(dim=0).clamp(0, 1)
+    if cross_entropy > (1 - _LEAST_GAIN) * F.binary_cross_entropy(mean, mean):
+        advice = "try aae[optimizer=adam,learning_rate=0.0002]"
+        warnings.warn(f"SGD left the aae no better than the mean image: {advice}", stacklevel=1)

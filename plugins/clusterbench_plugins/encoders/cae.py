@@ -73,7 +73,8 @@ class CAE(WhitenedAutoencoder):
 
     `code_noise` is relative to each code filter's own spread, and makes the codes smooth. With
     `revive`, a ReLU that is off still passes the gradients that would turn it on. With a
-    `contrast_weight`, each code must also pick out that of its image's warped, recoloured copy.
+    `contrast_weight`, each code must also pick out that of a copy of its image, recoloured and
+    under a random warp of `contrast_warp`.
 
     Codes get unit length, with about `whitening_rank` directions counting alike: those that best
     withstand a random warp of `whitening_warp`. A rank of `none` leaves them as they are.
@@ -87,6 +88,7 @@ class CAE(WhitenedAutoencoder):
     code_noise: NonNegativeFloat = 0.7
     revive: bool = True
     contrast_weight: NonNegativeFloat = 0.3
+    contrast_warp: Share = 0.2
     whitening_warp: Share = 0.2
 
     usual_steps = 600
@@ -115,7 +117,7 @@ class CAE(WhitenedAutoencoder):
         error = F.binary_cross_entropy_with_logits(logits, pixels)
         if not self.contrast_weight:
             return error
-        copy = warp(recolour(x) if x.shape[1] == 3 else x, self.whitening_warp)
+        copy = warp(recolour(x) if x.shape[1] == 3 else x, self.contrast_warp)
         both = torch.cat([code.permute(3, 0, 1, 2), self.encode(copy)]).flatten(1)
         return error + self.contrast_weight * contrastive_loss(
             both - both.mean(dim=0), temperature=1
