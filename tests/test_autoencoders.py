@@ -15,6 +15,7 @@ from clusterbench_plugins.encoders import single_ae
 from clusterbench_plugins.encoders.bae import BAE, neighborhood_means
 from clusterbench_plugins.neural.views import make_view
 from clusterbench_plugins.neural.whitening import steady_directions
+from clusterbench_plugins.smoothing import Smoothing
 
 SETTINGS = {
     "cae": {"steps": 300, "batch_size": 32},
@@ -73,7 +74,8 @@ def test_a_fitted_one_pickles_with_little_but_its_weights(trained, digits):
     _, encoder = trained
     pickled = cloudpickle.dumps(encoder)
     weights = sum(tensor.nbytes for tensor in encoder.network_.state_dict().values())
-    assert len(pickled) < 1.2 * weights + 20_000  # the training images alone are 28,800 bytes
+    codes = encoder.smoothing_.known.nbytes if hasattr(encoder, "smoothing_") else 0
+    assert len(pickled) < 1.2 * weights + codes + 20_000  # the images alone are 28,800 bytes
     some = digits.images[:20]
     assert np.array_equal(cloudpickle.loads(pickled).transform(some), encoder.transform(some))
 
@@ -89,6 +91,14 @@ def test_features_do_not_depend_on_the_other_images(trained, digits):
 def test_a_few_equal_images_get_finite_features(name, count):
     images = np.full((count, 9, 7, 3), 80, np.uint8)
     assert np.isfinite(fit(name, images, steps=2).transform(images)).all()
+
+
+def test_smoothing_by_hand():
+    known = np.array([[4, 0], [0, 3], *[[-50, -50]] * 18], np.float32)
+    code = np.array([[2, 5]], np.float32)
+    np.testing.assert_allclose(Smoothing(known, 2)(code), [[0.6, 0.8]])
+    np.testing.assert_allclose(Smoothing(known, 5)(code), [[0.6, 0.8]])  # 20 codes allow only two
+    np.testing.assert_array_equal(Smoothing(known, 0)(code), code)
 
 
 @pytest.mark.parametrize("seed", range(3))

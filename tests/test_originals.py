@@ -172,6 +172,17 @@ def test_single_ae_pretrains_each_layer_and_then_all():
     assert len(layers) == 4 * 2 and all(np.less(layers[1::2], layers[::2]))
 
 
+def test_the_papers_multi_ae_only_joins_its_codes(monkeypatch):
+    monkeypatch.setattr(single_ae, "_HIDDEN_WIDTHS", [16, 12, 8])
+    images = blob_images(30, (32, 32, 3))[0]
+    settings = {"code_size": 4, "epochs": 1, "pretrain_epochs": 0, "random_state": 0}
+    joined, single = (
+        make_encoder(spec, "paper", **settings).fit_transform(images)
+        for spec in ("multi-ae[views=color+color]", "single-ae")
+    )
+    np.testing.assert_array_equal(joined, np.hstack([single, single]))
+
+
 def test_combinations_of_views_share_their_networks(cli):
     encoders = "multi-ae[views=color+sobel|color+gray|color+gray+sobel],single-ae[view=sobel]"
     steps = cli(

@@ -16,6 +16,7 @@ from ..neural.trained import QUICK
 from ..neural.training import Trainer
 from ..neural.views import SIZES, View, make_view, normalise_each
 from ..neural.whitening import WhitenedAutoencoder
+from ..smoothing import Smoothing
 
 _HIDDEN_WIDTHS = [2048, 1024, 512]
 
@@ -68,8 +69,9 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     With `standardise`, it reads `n_components` principal components of the standardised images,
     through centred sigmoids. `enhance` doubles the colour view's hue, and takes the root of the
     Sobel view and blurs it. Without `pretrain_epochs`, each layer is pretrained for a fifth of the
-    fine-tuning's steps. Codes are whitened like those of `cae`. The `paper` budget turns off every
-    addition.
+    fine-tuning's steps. Codes are whitened like those of `cae`, and each is then averaged with its
+    nearest `neighbors` among the fitted images' (fewer, for under ten images to a neighbour). The
+    `paper` budget turns off every addition.
     """
 
     view: View = "color"
@@ -80,6 +82,7 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     enhance: bool = True
     whitening_rank: NonNegativeInt | None = 20
     whitening_warp: Share = 0.1
+    neighbors: NonNegativeInt = 5
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-4
     warp: Share = 0.2
@@ -92,7 +95,7 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
         "paper": {
             **PLAIN_TRAINING,
             **PLAIN_INPUT,
-            **{"n_components": None, "enhance": False, "whitening_rank": None},
+            **{"n_components": None, "enhance": False, "whitening_rank": None, "neighbors": 0},
             **{"pretrain_epochs": 300, "epochs": 200},
         },
     }
@@ -134,7 +137,10 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
         return self.network_.picture(x)
 
     def fit(self, images: np.ndarray, y: None = None) -> Self:
-        return super().fit(make_view(images, self.view, self.enhance))
+        views = make_view(images, self.view, self.enhance)
+        super().fit(views)
+        self.smoothing_ = Smoothing(super().transform(views), self.neighbors)
+        return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
-        return super().transform(make_view(images, self.view, self.enhance))
+        return self.smoothing_(super().transform(make_view(images, self.view, self.enhance)))
