@@ -70,8 +70,8 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     through centred sigmoids. `enhance` doubles the colour view's hue, and takes the root of the
     Sobel view and blurs it. Without `pretrain_epochs`, each layer is pretrained for a fifth of the
     fine-tuning's steps. Codes are whitened like those of `cae`, and each is then averaged with its
-    nearest `neighbors` among the fitted images' (fewer, for under ten images to a neighbour). The
-    `paper` budget turns off every addition.
+    nearest `neighbors` among the fitted images' codes, which may include itself. Small sets get
+    one neighbour for every ten images at most. The `paper` budget turns off every addition.
     """
 
     view: View = "color"
