@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import calls, run, runs, wait_until
+from helpers import blob_images, calls, run, runs, wait_until
 
 import clusterbench
 
@@ -241,3 +241,30 @@ def test_opening_a_strangers_folder_runs_none_of_its_code(cli):
     np.save(Path("results", runs().labels_file[0]), np.array([Trap()]))
     cli("report", "--format", "md,csv,html")
     assert not Path("sprung").exists()
+
+
+def test_blocks_that_wait_behind_other_steps_do_not_time_out(cli, project):
+    """The naps become ready after the first block, and go before the second."""
+    np.savez("many.npz", images=blob_images(2100)[0])
+    (project / "slow.py").write_text(
+        "import time, clusterbench\n"
+        "class Nap(clusterbench.Encoder):\n"
+        "    def __init__(self, number=0):\n"
+        "        self.number = number\n"
+        "    def transform(self, images):\n"
+        "        time.sleep(1.1)\n"
+        "        return clusterbench.flatten(images)\n"
+    )
+    encoders = "slow:Nap[number=1|2|3],toys:EachImage"
+    options = ("--seeds", 1, "--n-clusters", 2, "--timeout", 3, "--jobs", 1)
+    cli(
+        "run",
+        "--datasets",
+        "many.npz",
+        "--encoders",
+        encoders,
+        "--clusterers",
+        "toys:Nearest",
+        *options,
+    )
+    assert (clusterbench.load_results("results").frame.status == "ok").all()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import time
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,8 @@ class PerImageJob(_EncodingJob):
         # An encoder that enlarges small images itself works at the size that it declares.
         size = max(math.prod(self.frame.shape), 3 * (step.node.description.image_size or 0) ** 2)
         super().__init__(step.label, cache, step.rows_key, snapshot, positions, size)
-        self._started: float | None = None
+        self._slots: set[Slot] = set()
+        self._block_seconds: list[float] = []  # waiting behind other steps is not counted
 
     def pieces(self) -> list[Piece]:
         self._decoded = Rows(self.cache, frame_key(self.snapshot.decoded_as(self.frame)))
@@ -71,7 +71,7 @@ class PerImageJob(_EncodingJob):
         return pieces
 
     def task(self, positions: np.ndarray) -> Task:
-        node, self._started = self.step.node, self._started or time.monotonic()
+        node = self.step.node
         if self._is_decoded:
             row = np.dtype((np.uint8, self.snapshot.decoded_as(self.frame).shape))
             block: Files | np.ndarray = self._decoded.take(self.keys[positions], row)
@@ -85,10 +85,15 @@ class PerImageJob(_EncodingJob):
             node.description.outside_data,
             self.frame,
         )
-        left = self.timeout and max(0.001, self.timeout - (time.monotonic() - self._started))
-        return Task(action, node.part, timeout=left)
+        spent = sum(self._block_seconds) / len(self._slots)
+        return Task(action, node.part, timeout=self.timeout and max(0.001, self.timeout - spent))
+
+    def accept(self, positions: np.ndarray, outcome: Outcome) -> None:
+        super().accept(positions, outcome)
+        self._block_seconds.append(outcome.value[1]["seconds"])
 
     def perform(self, positions: np.ndarray, slot: Slot, report: OnProgress) -> Outcome:
+        self._slots.add(slot)
         outcome = super().perform(positions, slot, report)
         if outcome.status == "timeout":
             outcome = dataclasses.replace(outcome, error=f"timed out after {self.timeout:g} s")
