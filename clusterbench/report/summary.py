@@ -24,10 +24,8 @@ def summary(column: Column) -> str:
     is_mean = cell.aggregate == "mean" and count > 1
     basis = f"the mean of {count} seeds" if is_mean else cell.pictured_phrase
     score = metric.format(ranking.shown[best]) + "%" * metric.percent
-    verb = "has the best" if len(ranking.methods) > 1 else "has"
-    return " ".join(
-        [f"{column.title}: {best} {verb} {metric.title}, {score} ({basis}).", *_how_sure(ranking)]
-    )
+    what = f"the best {metric.title}," if len(ranking.methods) > 1 else metric.title
+    return " ".join([f"{column.title}: {best} has {what} {score} ({basis}).", *_how_sure(ranking)])
 
 
 def _how_sure(ranking: Ranking) -> list[str]:
