@@ -15,7 +15,7 @@ run: .venv/base
 	$(BIN)/clusterbench run
 
 test: .venv/development
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # The quicker tests, with every dependency but torch at its lower bound in pyproject.toml.
 test-oldest: .venv-oldest/ready
