@@ -7,7 +7,7 @@ import clusterbench
 from .graph import nearest, weighted_graph
 from .linear import unit_rows
 
-_MOST_KNOWN = 4096
+MOST_KNOWN = 4096
 _KNOWN_PER_NEIGHBOR = 10  # in a smaller set, the neighbours would be of other groups
 
 
@@ -16,7 +16,7 @@ class Smoothing:
 
     def __init__(self, codes: np.ndarray, neighbors: int) -> None:
         self.neighbors = min(neighbors, len(codes) // _KNOWN_PER_NEIGHBOR)
-        self.known = clusterbench.fixed_sample(codes, _MOST_KNOWN if self.neighbors else 0)
+        self.known = clusterbench.fixed_sample(codes, MOST_KNOWN if self.neighbors else 0)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
         if not self.neighbors:

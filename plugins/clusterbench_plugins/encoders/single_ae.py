@@ -8,6 +8,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+import clusterbench
+
 from ..neural.autoencoder import PLAIN_INPUT, PLAIN_TRAINING, DenseAutoencoder, Share
 from ..neural.dense import DenseNetwork
 from ..neural.device import as_float
@@ -16,7 +18,7 @@ from ..neural.trained import QUICK
 from ..neural.training import Trainer
 from ..neural.views import SIZES, View, make_view, normalise_each
 from ..neural.whitening import WhitenedAutoencoder
-from ..smoothing import Smoothing
+from ..smoothing import MOST_KNOWN, Smoothing
 
 _HIDDEN_WIDTHS = [2048, 1024, 512]
 
@@ -139,7 +141,8 @@ class SingleAE(WhitenedAutoencoder, DenseAutoencoder):
     def fit(self, images: np.ndarray, y: None = None) -> Self:
         views = make_view(images, self.view, self.enhance)
         super().fit(views)
-        self.smoothing_ = Smoothing(super().transform(views), self.neighbors)
+        some = clusterbench.fixed_sample(views, MOST_KNOWN)
+        self.smoothing_ = Smoothing(super().transform(some), self.neighbors)
         return self
 
     def transform(self, images: np.ndarray) -> np.ndarray:
